@@ -1,0 +1,41 @@
+cmake_minimum_required(VERSION 3.22)
+project(snugfit VERSION 0.1.0 LANGUAGES C CXX)
+
+option(SNUGFIT_BUILD_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})
+option(SNUGFIT_SANITIZE "Build with AddressSanitizer and UndefinedBehaviorSanitizer" OFF)
+
+if(NOT CMAKE_BUILD_TYPE)
+  set(CMAKE_BUILD_TYPE Release)
+endif()
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+# Code is resident memory too, so only the kernels get -O3.
+set(CMAKE_CXX_FLAGS_RELEASE "-O2 -DNDEBUG")
+add_compile_options(-Wall -Wextra -Wno-missing-field-initializers -Wno-sign-compare
+                    -ffunction-sections -fdata-sections)
+if(SNUGFIT_SANITIZE)
+  add_compile_options(-fsanitize=address,undefined -fno-sanitize-recover=all -g1)
+  add_link_options(-fsanitize=address,undefined)
+endif()
+
+find_package(PkgConfig REQUIRED)
+find_package(Threads REQUIRED)
+find_package(fmt REQUIRED)
+find_package(ZLIB REQUIRED)
+pkg_check_modules(hwy REQUIRED IMPORTED_TARGET libhwy)
+pkg_check_modules(minizip REQUIRED IMPORTED_TARGET minizip)
+
+file(GLOB_RECURSE snugfit_sources CONFIGURE_DEPENDS src/*.cc)
+add_library(snugfit STATIC ${snugfit_sources})
+add_library(snugfit::snugfit ALIAS snugfit)
+target_compile_features(snugfit PUBLIC cxx_std_20)
+target_include_directories(snugfit PUBLIC include PRIVATE src)
+target_link_libraries(snugfit PRIVATE fmt::fmt Threads::Threads ZLIB::ZLIB PkgConfig::hwy
+                                      PkgConfig::minizip)
+
+if(SNUGFIT_BUILD_TESTS)
+  enable_testing()
+  add_subdirectory(tests)
+endif()

@@ -1,0 +1,44 @@
+#pragma once
+
+#include <map>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "snugfit/array.h"
+
+namespace snugfit {
+
+// Named arrays whose first axis counts samples. Derive from it to supply data of your own.
+class Dataset {
+ public:
+  struct Column {
+    std::string name;
+    TensorType type;  // of the whole array: [samples, ...]
+  };
+
+  virtual ~Dataset() = default;
+  virtual const std::vector<Column>& columns() const = 0;
+
+  // Copies `count` elements of a column, from row-major position `first`, converting them to
+  // `dtype`. Called from several threads during a step, so it should not allocate.
+  virtual void Read(int column, int64_t first, int64_t count, DType dtype, void* target) const = 0;
+};
+
+// Streams an .npz, or an .npy or IDX file (plain or gzip) whose array is then named "x". The array
+// of `labels_path` becomes "y"; an IDX file named like MNIST's finds its labels by itself.
+std::unique_ptr<Dataset> OpenDataset(const std::string& path,
+                                     const std::optional<std::string>& labels_path = {});
+
+// Serves arrays that the caller keeps alive.
+std::unique_ptr<Dataset> MakeDataset(const std::map<std::string, ArrayView>& arrays);
+
+// A whole column in memory.
+Array ReadColumn(const Dataset& dataset, int column);
+
+// Write NumPy's formats, atomically.
+void SaveNpy(const std::string& path, const ArrayView& array);
+void SaveNpz(const std::string& path, const std::map<std::string, ArrayView>& arrays);
+
+}  // namespace snugfit
