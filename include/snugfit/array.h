@@ -83,7 +83,7 @@ struct ArrayView {
 class Array {
  public:
   Array() = default;
-  explicit Array(TensorType type);  // zeros
+  static Array Zeros(TensorType type);
   explicit Array(const ArrayView& view);
   template <class T>
   Array(Shape shape, const std::vector<T>& values)

@@ -12,9 +12,8 @@ int64_t SizeOf(DType dtype) {
 }
 
 std::string_view NameOf(DType dtype) {
-  static constexpr std::array kNames = {"float32", "float16", "float64", "int8",
-                                        "uint8",   "int16",   "uint16",  "int32",
-                                        "uint32",  "int64",   "uint64",  "bool"};
+  static constexpr std::array kNames = {"float32", "float16", "float64", "int8",  "uint8",  "int16",
+                                        "uint16",  "int32",   "uint32",  "int64", "uint64", "bool"};
   return kNames.at(static_cast<size_t>(dtype));
 }
 
@@ -43,7 +42,12 @@ std::string ToString(const TensorType& type) {
   return std::string(NameOf(type.dtype)) + ToString(type.shape);
 }
 
-Array::Array(TensorType type) : type_(std::move(type)), bytes_(type_.bytes()) {}
+Array Array::Zeros(TensorType type) {
+  Array array;
+  array.bytes_.resize(type.bytes());
+  array.type_ = std::move(type);
+  return array;
+}
 
 Array::Array(const ArrayView& view)
     : type_(view.type), bytes_(view.bytes.begin(), view.bytes.end()) {
@@ -53,13 +57,14 @@ Array::Array(const ArrayView& view)
 }
 
 Array Array::Cast(DType dtype) const {
-  Array result({dtype, shape()});
+  Array result = Zeros({dtype, shape()});
   ConvertElements(type_.dtype, bytes_.data(), dtype, result.bytes_.data(), type_.elements());
   return result;
 }
 
 void Array::RequireType(DType dtype) const {
-  if (dtype != type_.dtype) Reject("the array holds {}, not {}", NameOf(type_.dtype), NameOf(dtype));
+  if (dtype != type_.dtype)
+    Reject("the array holds {}, not {}", NameOf(type_.dtype), NameOf(dtype));
 }
 
 }  // namespace snugfit
