@@ -1,0 +1,12 @@
+#pragma once
+
+#include "memory/problem.h"
+
+namespace snugfit {
+
+// Planners that place each item once and never take it back. See Planner.
+Placement PlaceByBump(const Problem& problem);
+Placement PlaceByFirstFit(const Problem& problem);
+Placement PlaceByWic(const Problem& problem);
+
+}  // namespace snugfit
