@@ -1,0 +1,67 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "graph/graph.h"
+
+namespace snugfit {
+
+// One way to call a model.
+struct Signature {
+  std::string name;
+  std::vector<TensorInfo> inputs;
+  std::vector<TensorInfo> outputs;
+};
+
+// A graph is made for given input shapes, so that every shape in it is a number.
+struct ImportRequest {
+  int signature = 0;
+  std::vector<Shape> input_shapes;
+  // The elements of a value that decides a shape or a branch. Throws if they cannot be known yet.
+  std::function<Array(Value)> evaluate;
+};
+
+// New content for a parameter, in its stored type and order. It is read once, piece by piece.
+struct WeightEdit {
+  const Parameter* parameter = nullptr;
+  SharedBytes bytes;
+};
+
+// Replaces the last dense or 1x1 convolution layer by one with another number of outputs.
+struct NewHead {
+  int node = 0;   // NodeOrigin::index
+  Array weights;  // float32 [classes, features]; the bias is zero
+};
+
+// A model as it is stored. It holds its structure in memory, and leaves the weights in the file.
+class ModelFile {
+ public:
+  virtual ~ModelFile() = default;
+
+  virtual std::string_view format() const = 0;
+  // Never empty. The first is the default.
+  virtual const std::vector<Signature>& signatures() const = 0;
+  // A line for each node that cannot run whatever the shapes, with its operator and its name.
+  virtual std::vector<std::string> Unsupported() const = 0;
+
+  // The graph's inputs and outputs follow the signature's order. It is called only when nothing is
+  // Unsupported().
+  virtual Graph Import(const ImportRequest& request) const = 0;
+
+  // The model with the head replaced, and with the shapes after it changed to match.
+  virtual std::unique_ptr<ModelFile> WithHead(const NewHead& head) const = 0;
+
+  // Atomically writes the original with the edits applied, and all else in it unchanged. An edit
+  // never reaches another tensor that shares its bytes, or a node outside Parameter::readers.
+  virtual void Save(std::span<const WeightEdit> edits, const std::string& path) const = 0;
+};
+
+// The format is told by the content.
+std::unique_ptr<ModelFile> OpenModelFile(const std::string& path);
+std::unique_ptr<ModelFile> OpenModelFile(SharedBytes bytes);
+
+}  // namespace snugfit

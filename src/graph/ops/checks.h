@@ -1,0 +1,22 @@
+#pragma once
+
+#include <vector>
+
+#include "graph/op.h"
+
+namespace snugfit {
+
+// Building blocks of shape rules. Each rejects with what it found and what it needed.
+
+void RequireInputs(const Types& inputs, size_t least, size_t most);
+void RequireFloat(const Types& inputs);
+void RequireType(const TensorType& found, const TensorType& needed, std::string_view what);
+void RequireRankAtLeast(const TensorType& type, int rank);
+
+// Counts a negative axis from the end.
+int NormalizeAxis(int64_t axis, int rank);
+
+// NumPy's rule.
+Shape BroadcastShapes(const Shape& a, const Shape& b);
+
+}  // namespace snugfit
