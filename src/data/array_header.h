@@ -1,0 +1,18 @@
+#pragma once
+
+#include <string>
+
+#include "snugfit/array.h"
+
+namespace snugfit {
+
+// What a file says of the elements that follow its header.
+struct ArrayHeader {
+  TensorType type;
+  bool big_endian = false;
+  bool fortran_order = false;  // the first axis varies fastest
+  // What the elements are, such as "strings", if no DType holds them. The rest is then unset.
+  std::string unsupported;
+};
+
+}  // namespace snugfit

@@ -1,0 +1,80 @@
+#include "snugfit/dataset.h"
+
+#include "base/fail.h"
+#include "data/array_file.h"
+#include "data/array_view.h"
+#include "data/idx.h"
+
+namespace snugfit {
+namespace {
+
+const Dataset::Column& ColumnAt(const Dataset& dataset, int column) {
+  const auto& columns = dataset.columns();
+  if (column < 0 || column >= std::ssize(columns)) {
+    Reject("there is no column {} in a dataset of {}", column, columns.size());
+  }
+  return columns[column];
+}
+
+class StoredDataset final : public Dataset {
+ public:
+  explicit StoredDataset(const NamedArrays& arrays) {
+    for (const auto& [name, array] : arrays) {
+      columns_.push_back({name, array.type});
+      arrays_.push_back(array);
+    }
+  }
+
+  const std::vector<Column>& columns() const override { return columns_; }
+
+  void Read(int column, int64_t first, int64_t count, DType dtype, void* target) const override {
+    const auto& [name, type] = ColumnAt(*this, column);
+    const int64_t elements = type.elements();
+    if (first < 0 || count < 0 || count > elements - first) {
+      Reject("cannot read {} elements from position {} of '{}', which has {}", count, first, name,
+             elements);
+    }
+    arrays_[column].Read(first, count, dtype, target);
+  }
+
+ private:
+  std::vector<Column> columns_;
+  std::vector<StoredArray> arrays_;
+};
+
+StoredArray OpenLabels(const std::string& path) {
+  const NamedArrays arrays = OpenArrayFile(path, "y");
+  if (arrays.size() != 1) {
+    Reject("{} holds {} arrays, but a file of labels must hold one", path, arrays.size());
+  }
+  return arrays.begin()->second;
+}
+
+}  // namespace
+
+std::unique_ptr<Dataset> OpenDataset(const std::string& path,
+                                     const std::optional<std::string>& labels_path) {
+  NamedArrays arrays = OpenArrayFile(path, "x");
+  if (const auto labels = labels_path ? labels_path : FindIdxLabels(path)) {
+    arrays["y"] = OpenLabels(*labels);
+  }
+  return std::make_unique<StoredDataset>(arrays);
+}
+
+std::unique_ptr<Dataset> MakeDataset(const std::map<std::string, ArrayView>& arrays) {
+  NamedArrays borrowed;
+  for (const auto& [name, array] : arrays) {
+    RequireWhole(name, array);
+    borrowed[name] = {array.type, BorrowBytes(array.bytes)};
+  }
+  return std::make_unique<StoredDataset>(borrowed);
+}
+
+Array ReadColumn(const Dataset& dataset, int column) {
+  const TensorType& type = ColumnAt(dataset, column).type;
+  Array array = Array::Zeros(type);
+  dataset.Read(column, 0, type.elements(), type.dtype, array.bytes().data());
+  return array;
+}
+
+}  // namespace snugfit
