@@ -1,5 +1,7 @@
 #include "graph/ops/checks.h"
 
+#include <array>
+
 #include "base/fail.h"
 
 namespace snugfit {
@@ -13,6 +15,35 @@ void RequireInputs(const Types& inputs, size_t least, size_t most) {
 void RequireFloat(const Types& inputs) {
   for (const TensorType& input : inputs) {
     if (input.dtype != DType::kFloat32) Reject("it takes float32, not {}", ToString(input));
+  }
+}
+
+void RequireOneRank(const Types& inputs) {
+  for (const TensorType& input : inputs) {
+    Ensure(input.rank() == inputs[0].rank(), "operands have one rank");
+  }
+}
+
+void RequireDomain(const Types& inputs, Domain domain) {
+  struct Members {
+    std::string_view name;
+    bool floats, integers, bools;
+  };
+  static constexpr std::array<Members, 5> kDomains = {{
+      {"float32 or float64", true, false, false},
+      {"integers", false, true, false},
+      {"float32, float64 or integers", true, true, false},
+      {"float32, float64, integers or bool", true, true, true},
+      {"integers or bool", false, true, true},
+  }};
+  const auto& [name, floats, integers, bools] = kDomains.at(static_cast<size_t>(domain));
+  const DType dtype = inputs[0].dtype;
+  const bool fits = IsFloat(dtype) ? floats : dtype == DType::kBool ? bools : integers;
+  if (!fits || dtype == DType::kFloat16) Reject("it takes {}, not {}", name, ToString(inputs[0]));
+  for (const TensorType& input : inputs) {
+    if (input.dtype != dtype) {
+      Reject("{} and {} must have one element type", ToString(inputs[0]), ToString(input));
+    }
   }
 }
 

@@ -2,21 +2,36 @@
 
 #include <array>
 
-#include "base/fail.h"
 #include "graph/ops/checks.h"
 #include "graph/ops/movement.h"
 
 namespace snugfit {
 
+namespace {
+
+Domain DomainOf(UnaryKind kind) {
+  if (kind <= UnaryKind::kSign) return Domain::kNumbers;
+  return kind == UnaryKind::kNot ? Domain::kBits : Domain::kFloats;
+}
+
+Domain DomainOf(BinaryKind kind) {
+  if (kind <= BinaryKind::kPRelu) return Domain::kNumbers;
+  if (kind == BinaryKind::kAtan2) return Domain::kFloats;
+  if (IsComparison(kind)) return Domain::kNumbersAndBool;
+  return kind <= BinaryKind::kXor ? Domain::kBits : Domain::kIntegers;
+}
+
+}  // namespace
+
 std::string op::Unary::Name() const {
-  static constexpr std::array kNames = {"neg",  "sqrt",     "log",       "sigmoid",
-                                        "tanh", "softplus", "hard-swish"};
+  static constexpr std::array kNames = {"neg", "abs", "sign", "floor", "ceil", "round", "sqrt", "rsqrt", "reciprocal", "exp", "expm1", "log", "sin", "cos", "tan", "asin", "acos", "atan", "sinh", "cosh", "tanh", "asinh", "acosh", "atanh", "erf", "sigmoid", "softplus", "hard-swish", "silu", "gelu", "tanh-gelu", "not"};
+  static_assert(kNames.size() == static_cast<size_t>(UnaryKind::kNot) + 1);
   return kNames.at(static_cast<size_t>(kind));
 }
 
 Types op::Unary::Infer(const Types& inputs) const {
   RequireInputs(inputs, 1, 1);
-  RequireFloat(inputs);
+  RequireDomain(inputs, DomainOf(kind));
   return inputs;
 }
 
@@ -29,18 +44,33 @@ std::string op::Clamp::Name() const {
   return low == 0 && high == 6 ? "relu6" : "clamp";
 }
 
-Types op::Clamp::Infer(const Types& inputs) const { return Unary{}.Infer(inputs); }
+Types op::Clamp::Infer(const Types& inputs) const {
+  RequireInputs(inputs, 1, 1);
+  RequireFloat(inputs);
+  return inputs;
+}
 
 std::string op::Binary::Name() const {
-  static constexpr std::array kNames = {"add", "sub", "mul"};
+  static constexpr std::array kNames = {"add", "sub", "mul", "div", "floor-div", "floor-mod", "trunc-mod", "pow", "min", "max", "prelu", "atan2", "equal", "not-equal", "less", "less-equal", "and", "or", "xor", "shift-left", "shift-right"};
+  static_assert(kNames.size() == static_cast<size_t>(BinaryKind::kShiftRight) + 1);
   return kNames.at(static_cast<size_t>(kind));
 }
 
 Types op::Binary::Infer(const Types& inputs) const {
   RequireInputs(inputs, 2, 2);
-  RequireFloat(inputs);
-  Ensure(inputs[0].rank() == inputs[1].rank(), "operands have one rank");
-  return {{inputs[0].dtype, BroadcastShapes(inputs[0].shape, inputs[1].shape)}};
+  RequireDomain(inputs, DomainOf(kind));
+  RequireOneRank(inputs);
+  return {{IsComparison(kind) ? DType::kBool : inputs[0].dtype,
+           BroadcastShapes(inputs[0].shape, inputs[1].shape)}};
+}
+
+Types op::Select::Infer(const Types& inputs) const {
+  RequireInputs(inputs, 3, 3);
+  RequireOneRank(inputs);
+  RequireType(inputs[0], {DType::kBool, inputs[0].shape}, "the condition");
+  RequireType(inputs[2], {inputs[1].dtype, inputs[2].shape}, "the second choice");
+  return {{inputs[1].dtype,
+           BroadcastShapes(inputs[0].shape, BroadcastShapes(inputs[1].shape, inputs[2].shape))}};
 }
 
 Types op::Cast::Infer(const Types& inputs) const {
@@ -52,12 +82,18 @@ Value Unary(UnaryKind kind, Value x) { return x.graph().ApplyOne(op::Unary{kind}
 
 Value Clamp(Value x, float low, float high) {
   if (low == -kInfinity && high == kInfinity) return x;
-  return x.graph().ApplyOne(op::Clamp{low, high}, {x});
+  if (x.dtype() == DType::kFloat32) return x.graph().ApplyOne(op::Clamp{low, high}, {x});
+  return Binary(BinaryKind::kMin, Binary(BinaryKind::kMax, x, Scalar(x, low)), Scalar(x, high));
 }
 
 Value Binary(BinaryKind kind, Value a, Value b) {
   const int rank = std::max(a.rank(), b.rank());
   return a.graph().ApplyOne(op::Binary{kind}, {WithRank(a, rank), WithRank(b, rank)});
+}
+
+Value Select(Value condition, Value a, Value b) {
+  const int rank = std::max({condition.rank(), a.rank(), b.rank()});
+  return a.graph().ApplyOne(op::Select{}, {WithRank(condition, rank), WithRank(a, rank), WithRank(b, rank)});
 }
 
 Value Cast(Value x, DType dtype) {
@@ -67,5 +103,20 @@ Value Cast(Value x, DType dtype) {
 Value Scalar(Value like, double number) {
   return like.graph().AddConstant(Array({}, std::vector{number}).Cast(like.dtype()));
 }
+
+Value Full(Value like, const Shape& shape, double number) {
+  return Broadcast(Scalar(like, number), shape);
+}
+
+Value IsNan(Value x) { return Binary(BinaryKind::kNotEqual, x, x); }
+
+Value LeakyRelu(Value x, double slope) { return Binary(BinaryKind::kPRelu, x, Scalar(x, slope)); }
+
+Value Elu(Value x, double alpha) {
+  // The exponential never sees the positive side, where it would overflow and spoil the gradient.
+  return Clamp(x, 0) + Unary(UnaryKind::kExpm1, Clamp(x, -kInfinity, 0)) * alpha;
+}
+
+Value HardSigmoid(Value x, double slope, double offset) { return Clamp(x * slope + offset, 0, 1); }
 
 }  // namespace snugfit

@@ -6,8 +6,78 @@
 
 namespace snugfit {
 
-enum class UnaryKind : uint8_t { kNeg, kSqrt, kLog, kSigmoid, kTanh, kSoftplus, kHardSwish };
-enum class BinaryKind : uint8_t { kAdd, kSub, kMul };
+// "Floats" are float32 and float64. Nothing computes in float16: cast it first.
+enum class UnaryKind : uint8_t {
+  // Floats and integers.
+  kNeg,
+  kAbs,
+  kSign,
+  // Floats.
+  kFloor,
+  kCeil,
+  kRound,  // ties to even
+  kSqrt,
+  kRsqrt,
+  kReciprocal,
+  kExp,
+  kExpm1,
+  kLog,
+  kSin,
+  kCos,
+  kTan,
+  kAsin,
+  kAcos,
+  kAtan,
+  kSinh,
+  kCosh,
+  kTanh,
+  kAsinh,
+  kAcosh,
+  kAtanh,
+  kErf,
+  kSigmoid,
+  kSoftplus,
+  kHardSwish,
+  kSilu,
+  kGelu,
+  kGeluTanh,
+  // Integers, bit by bit, and bool.
+  kNot,
+};
+
+// Integers wrap around, and dividing one by zero is an error at run time.
+enum class BinaryKind : uint8_t {
+  // Floats and integers.
+  kAdd,
+  kSub,
+  kMul,
+  kDiv,  // integers round toward zero
+  kFloorDiv,
+  kFloorMod,  // has the sign of the divisor
+  kTruncMod,  // has the sign of the dividend
+  kPow,
+  kMin,  // NaN if either operand is, as is kMax
+  kMax,
+  kPRelu,  // a < 0 ? a * b : a
+  // Floats.
+  kAtan2,
+  // Floats, integers and bool, giving bool. Swap the operands for "greater".
+  kEqual,
+  kNotEqual,
+  kLess,
+  kLessEqual,
+  // Integers, bit by bit, and bool.
+  kAnd,
+  kOr,
+  kXor,
+  // Integers. A count that is negative, or not below the width, shifts every bit out.
+  kShiftLeft,
+  kShiftRight,  // keeps the sign
+};
+
+constexpr bool IsComparison(BinaryKind kind) {
+  return kind >= BinaryKind::kEqual && kind <= BinaryKind::kLessEqual;
+}
 
 inline constexpr float kInfinity = std::numeric_limits<float>::infinity();
 
@@ -61,6 +131,12 @@ struct Binary {
   Types Infer(const Types& inputs) const;
 };
 
+// (bool condition, a, b) -> a where it holds, else b. One rank; axes of size 1 broadcast.
+struct Select {
+  std::string Name() const { return "select"; }
+  Types Infer(const Types& inputs) const;
+};
+
 struct Cast {
   DType dtype = DType::kFloat32;
 
@@ -71,17 +147,29 @@ struct Cast {
 }  // namespace op
 
 Value Unary(UnaryKind kind, Value x);
-Value Clamp(Value x, float low, float high = kInfinity);
-Value Binary(BinaryKind kind, Value a, Value b);  // broadcasts as NumPy does
+Value Clamp(Value x, float low, float high = kInfinity);  // floats and integers
+// These two broadcast as NumPy does. `a` and `b` have one type.
+Value Binary(BinaryKind kind, Value a, Value b);
+Value Select(Value condition, Value a, Value b);
 Value Cast(Value x, DType dtype);
 
 // A constant scalar of the type of `like`.
 Value Scalar(Value like, double number);
+// Likewise, repeated to `shape`.
+Value Full(Value like, const Shape& shape, double number);
+
+Value IsNan(Value x);
+Value LeakyRelu(Value x, double slope);
+Value Elu(Value x, double alpha = 1);                     // x > 0 ? x : alpha * (exp(x) - 1)
+Value HardSigmoid(Value x, double slope, double offset);  // slope * x + offset, within [0, 1]
 
 inline Value operator-(Value x) { return Unary(UnaryKind::kNeg, x); }
 inline Value operator+(Value a, Value b) { return Binary(BinaryKind::kAdd, a, b); }
 inline Value operator-(Value a, Value b) { return Binary(BinaryKind::kSub, a, b); }
 inline Value operator*(Value a, Value b) { return Binary(BinaryKind::kMul, a, b); }
+inline Value operator/(Value a, Value b) { return Binary(BinaryKind::kDiv, a, b); }
+inline Value Less(Value a, Value b) { return Binary(BinaryKind::kLess, a, b); }
+inline Value Equal(Value a, Value b) { return Binary(BinaryKind::kEqual, a, b); }
 inline Value operator+(Value a, double b) { return b == 0 ? a : a + Scalar(a, b); }
 inline Value operator-(double a, Value b) { return Scalar(b, a) - b; }
 inline Value operator*(Value a, double b) { return b == 1 ? a : a * Scalar(a, b); }

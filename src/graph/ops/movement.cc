@@ -26,12 +26,6 @@ Shape RegionShape(const Region& region, const Shape& shape) {
   return counts;
 }
 
-std::vector<int> IdentityPermutation(int rank) {
-  std::vector<int> permutation(rank);
-  std::iota(permutation.begin(), permutation.end(), 0);
-  return permutation;
-}
-
 void RequirePermutation(std::vector<int> permutation, int rank) {
   const Shape given(permutation.begin(), permutation.end());
   std::ranges::sort(permutation);
@@ -147,6 +141,11 @@ Value Slice(Value x, int64_t axis, Range range) {
   return Slice(x, region);
 }
 
+Value Reverse(Value x, int64_t axis) {
+  const int64_t size = x.dim(NormalizeAxis(axis, x.rank()));
+  return size < 2 ? x : Slice(x, axis, {size - 1, size, -1});
+}
+
 Value Pad(Value x, const Shape& before, const Shape& after, double fill) {
   if (std::ssize(before) != x.rank() || std::ssize(after) != x.rank()) {
     Reject("padding is given for {} axes of {}", before.size(), ToString(x.shape()));
@@ -168,6 +167,12 @@ Value Concat(const Values& parts, int64_t axis) {
   if (parts.empty()) Reject("a concatenation has no inputs");
   const op::Concat concat{NormalizeAxis(axis, parts[0].rank())};
   return parts.size() == 1 ? parts[0] : parts[0].graph().ApplyOne(concat, parts);
+}
+
+std::vector<int> IdentityPermutation(int rank) {
+  std::vector<int> permutation(rank);
+  std::iota(permutation.begin(), permutation.end(), 0);
+  return permutation;
 }
 
 std::vector<int> InversePermutation(const std::vector<int>& permutation) {

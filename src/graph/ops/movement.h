@@ -80,9 +80,11 @@ Value MoveAxis(Value x, int64_t from, int64_t to);
 Value Broadcast(Value x, const Shape& shape);
 Value Slice(Value x, const Region& region);
 Value Slice(Value x, int64_t axis, Range range);
+Value Reverse(Value x, int64_t axis);
 Value Pad(Value x, const Shape& before, const Shape& after, double fill = 0);  // negative crops
 Value Concat(const Values& parts, int64_t axis);
 
+std::vector<int> IdentityPermutation(int rank);
 std::vector<int> InversePermutation(const std::vector<int>& permutation);
 
 template <class T>

@@ -21,7 +21,7 @@ void ClampGradient(const op::Clamp& clamp, Backward& node) {
 // The gradient of operand `index`, in the shape of the output.
 Value BroadcastGradient(BinaryKind kind, const Backward& node, size_t index) {
   switch (kind) {
-    case BinaryKind::kAdd:
+    default:
       break;
     case BinaryKind::kSub:
       return index == 0 ? node.dy : -node.dy;
