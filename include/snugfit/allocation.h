@@ -21,11 +21,11 @@ enum class Planner {
 };
 
 // Efforts count steps of the search, never time, so a problem gets the same plan on any machine.
-inline constexpr int64_t kQuickEffort = 10'000'000;
-inline constexpr int64_t kDefaultEffort = 4'000'000'000;
+inline constexpr int64_t kQuickEffort = 25'000'000;
+inline constexpr int64_t kDefaultEffort = 2'000'000'000;
 
 // Planning time grows with the square of the number of blocks, so more than this are refused.
-inline constexpr int64_t kMaxBlocks = 200'000;
+inline constexpr int64_t kMaxBlocks = 100'000;
 
 struct AllocationOptions {
   Planner planner = Planner::kBest;

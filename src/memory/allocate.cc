@@ -1,4 +1,5 @@
 #include "base/fail.h"
+#include "memory/best.h"
 #include "memory/greedy.h"
 #include "memory/problem.h"
 #include "snugfit/allocation.h"
@@ -6,16 +7,10 @@
 namespace snugfit {
 namespace {
 
-Placement PlaceBest(const Problem& problem) {
-  Placement wic = PlaceByWic(problem);
-  Placement first_fit = PlaceByFirstFit(problem);
-  return wic.height <= first_fit.height ? wic : first_fit;
-}
-
 Placement Place(const Problem& problem, const AllocationOptions& options) {
   switch (options.planner) {
     case Planner::kBest:
-      return PlaceBest(problem);
+      return PlaceBest(problem, options.capacity.value_or(0), options.effort);
     case Planner::kWic:
       return PlaceByWic(problem);
     case Planner::kFirstFit:

@@ -16,7 +16,7 @@ int64_t LowestGap(std::span<const PlacedItem> placed, const Item& item) {
   int64_t offset = 0;
   for (const PlacedItem& other : placed) {
     if (offset + item.size <= other.offset) break;
-    if (item.Meets(other.item)) offset = std::max(offset, other.offset + other.item.size);
+    if (item.life.Meets(other.item.life)) offset = std::max(offset, other.offset + other.item.size);
   }
   return offset;
 }
@@ -57,6 +57,10 @@ Placement PlaceByFirstFit(const Problem& problem) {
 
 Placement PlaceByWic(const Problem& problem) {
   return PlaceInLowestGaps(problem, [](const Item& item) { return item.size; });
+}
+
+Placement PlaceLongestFirst(const Problem& problem) {
+  return PlaceInLowestGaps(problem, [](const Item& item) { return int64_t{item.life.length()}; });
 }
 
 }  // namespace snugfit

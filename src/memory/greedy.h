@@ -8,5 +8,7 @@ namespace snugfit {
 Placement PlaceByBump(const Problem& problem);
 Placement PlaceByFirstFit(const Problem& problem);
 Placement PlaceByWic(const Problem& problem);
+// Stacks nested lifetimes, such as those of saved activations, without gaps.
+Placement PlaceLongestFirst(const Problem& problem);
 
 }  // namespace snugfit

@@ -53,10 +53,10 @@ Problem MakeProblem(std::span<const Block> blocks, int64_t alignment) {
   };
   std::vector<int64_t> change(ends.size() + 1);
   for (const int32_t i : problem.block) {
-    const Item item{sections_before(blocks[i].lower), sections_before(blocks[i].upper),
+    const Item item{{sections_before(blocks[i].lower), sections_before(blocks[i].upper)},
                     RoundUp(blocks[i].size, alignment)};
-    change[item.begin] += item.size;
-    change[item.end] -= item.size;
+    change[item.life.begin] += item.size;
+    change[item.life.end] -= item.size;
     problem.items.push_back(item);
   }
   std::partial_sum(change.begin(), change.end() - 1, std::back_inserter(problem.load));

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <span>
 #include <vector>
@@ -8,12 +9,20 @@
 
 namespace snugfit {
 
-// A block that is live in the sections [begin, end).
-struct Item {
+// The sections [begin, end).
+struct Stretch {
   int32_t begin, end;
-  int64_t size;
 
-  bool Meets(const Item& other) const { return begin < other.end && other.begin < end; }
+  int32_t length() const { return end - begin; }
+  bool Meets(Stretch other) const { return begin < other.end && other.begin < end; }
+  Stretch Hull(Stretch other) const {
+    return {std::min(begin, other.begin), std::max(end, other.end)};
+  }
+};
+
+struct Item {
+  Stretch life;
+  int64_t size;
 };
 
 // Blocks as the planners see them. Sizes are aligned, and their sum does not overflow. Time is
