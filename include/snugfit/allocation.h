@@ -33,6 +33,7 @@ struct AllocationOptions {
   int64_t alignment = 1;
   // The search stops as soon as the arena fits. Without it, it stops at the lower bound.
   std::optional<int64_t> capacity;
+  // Bounds the search for the capacity and, should that fail, the one for the smallest arena.
   int64_t effort = kDefaultEffort;
 };
 

@@ -10,7 +10,6 @@
 namespace snugfit {
 namespace {
 
-constexpr int64_t kFirstSearchEffort = 1'000'000;
 constexpr int kSearchesPerRound = 5;
 
 Placement BestGreedy(const Problem& problem) {
@@ -30,6 +29,11 @@ int64_t Granule(const Problem& problem) {
   return granule;
 }
 
+// Enough for a search to place every item a few times.
+int64_t FirstShare(const Problem& problem) {
+  return std::ssize(problem.items) * (std::ssize(problem.load) + 2000);
+}
+
 // Each round aims at the bound and then bisects between its last miss and the best height, with
 // twice the effort of the round before. `goal` and `effort` decide only where this sequence stops.
 Placement Lower(const Problem& problem, Placement best, int64_t goal, int64_t effort) {
@@ -37,7 +41,7 @@ Placement Lower(const Problem& problem, Placement best, int64_t goal, int64_t ef
   int64_t bound = problem.lower_bound;
   uint32_t seed = 0;
   const auto unfinished = [&] { return effort > 0 && best.height > std::max(goal, bound); };
-  for (int64_t share = kFirstSearchEffort; unfinished(); share += std::min(share, effort)) {
+  for (int64_t share = FirstShare(problem); unfinished(); share += std::min(share, effort)) {
     int64_t miss = bound;
     for (int i = 0; i < kSearchesPerRound && unfinished(); ++i) {
       const int64_t target = i == 0 ? bound : miss + (best.height - miss) / granule / 2 * granule;

@@ -12,7 +12,7 @@ namespace {
 
 using Verdict = Valley::Verdict;
 
-constexpr int64_t kDeadEndsPerRun = 32;
+// Work is counted in sections and items visited; this stands for the rest of a decision.
 constexpr int64_t kWorkPerDecision = 32;
 
 // The n-th of 1, 1, 2, 1, 1, 2, 4, 1, ...: Luby's lengths of runs between restarts.
@@ -33,9 +33,11 @@ class Search {
         random_(seed) {}
 
   SearchResult Solve() {
+    // A restart places every item again, so larger problems wait longer for one.
+    const int64_t dead_ends = 16 + items_.size() / 8;
     for (uint64_t run = 1; work() < effort_; ++run) {
       DrawPriorities(run);
-      if (!Run(kDeadEndsPerRun * Luby(run))) return {std::nullopt, true, work()};
+      if (!Run(dead_ends * Luby(run))) return {std::nullopt, true, work()};
       if (skyline_.complete()) return {skyline_.ToPlacement(), false, work()};
       for (; !path_.empty(); path_.pop_back()) Undo(path_.back());
       valleys_.HalveBlame();
@@ -60,7 +62,7 @@ class Search {
   // Long-lived items go first, as they need the widest floors. Noise makes each run different.
   void DrawPriorities(uint64_t run) {
     constexpr int64_t kOne = 1024;
-    const int64_t noise = run == 1 ? 1 : kOne * 2 >> random_() % 4;
+    const int64_t noise = run == 1 ? 1 : kOne >> (random_() % 4);
     for (size_t i = 0; i < items_.size(); ++i) {
       priority_[i] = items_[i].life.length() * (kOne + random_() % noise);
     }
