@@ -26,6 +26,7 @@ find_package(fmt REQUIRED)
 find_package(ZLIB REQUIRED)
 pkg_check_modules(hwy REQUIRED IMPORTED_TARGET libhwy)
 pkg_check_modules(minizip REQUIRED IMPORTED_TARGET minizip)
+find_library(csv_library csv REQUIRED)
 
 file(GLOB_RECURSE snugfit_sources CONFIGURE_DEPENDS src/*.cc)
 add_library(snugfit STATIC ${snugfit_sources})
@@ -33,7 +34,7 @@ add_library(snugfit::snugfit ALIAS snugfit)
 target_compile_features(snugfit PUBLIC cxx_std_20)
 target_include_directories(snugfit PUBLIC include PRIVATE src)
 target_link_libraries(snugfit PRIVATE fmt::fmt Threads::Threads ZLIB::ZLIB PkgConfig::hwy
-                                      PkgConfig::minizip)
+                                      PkgConfig::minizip ${csv_library})
 
 if(SNUGFIT_BUILD_TESTS)
   enable_testing()
