@@ -1,0 +1,77 @@
+"""Times snugfit beside its peers in one run, and prints a Markdown table."""
+
+import argparse
+import statistics
+import sys
+
+from bench import harness
+from bench.harness import Run
+from bench.workloads import THREADS, WORKLOADS, Workload
+
+TRAINING_PEERS = {"PyTorch": "torch", "TensorFlow": "tensorflow"}
+INFERENCE_PEERS = {"ONNX Runtime": "onnx", "LiteRT": "tflite"}
+
+
+def time_workload(workload: Workload, arguments: argparse.Namespace) -> list[Run]:
+    """snugfit's run, then each peer's."""
+    duration = ["--seconds", arguments.seconds]
+    model = harness.deployed_file(workload, arguments.format, arguments.models)
+    if not arguments.inference:
+        return [
+            harness.run_snugfit("bench", model, *harness.training_flags(workload), *duration),
+            *(harness.run_peer(name, workload, *duration) for name in TRAINING_PEERS.values()),
+        ]
+    files = [
+        harness.deployed_file(workload, file_format, arguments.models)
+        for file_format in INFERENCE_PEERS.values()
+    ]
+    return [
+        harness.run_snugfit("bench", model, "--inference", *duration),
+        *(harness.run_peer("inference", workload, file, *duration) for file in files),
+    ]
+
+
+def main() -> int:
+    parser = harness.make_parser(__doc__, WORKLOADS)
+    parser.add_argument("--inference", action="store_true", help="time one sample's forward pass")
+    arguments = parser.parse_args()
+
+    runtimes = ["snugfit", *(INFERENCE_PEERS if arguments.inference else TRAINING_PEERS)]
+    task = "Inference" if arguments.inference else "One Adam step"
+    print(f"{task} in float32 on {THREADS} threads; snugfit reads .{arguments.format} files.")
+    print("Median times, and each process's peak resident memory (a peer's includes Python).\n")
+    harness.print_heading(
+        "workload",
+        "batch",
+        *(f"{name}, ms" for name in runtimes),
+        "faster peer / snugfit",
+        *(f"{name}, MiB" for name in runtimes),
+    )
+
+    ratios, failures = [], []
+    for name in arguments.workloads:
+        workload = WORKLOADS[name]
+        try:
+            runs = time_workload(workload, arguments)
+        except harness.RunError as error:
+            print(error, file=sys.stderr)
+            failures.append(name)
+            continue
+        ratios.append(min(run.step_ms for run in runs[1:]) / runs[0].step_ms)
+        harness.print_row(
+            name,
+            "1" if arguments.inference else str(workload.batch),
+            *(harness.format_ms(run.step_ms) for run in runs),
+            f"{ratios[-1]:.2f}x",
+            *(f"{run.peak_mib:.0f}" for run in runs),
+        )
+
+    if ratios:
+        print(f"\nGeometric mean of the ratios: {statistics.geometric_mean(ratios):.2f}x")
+    if failures:
+        print(f"\nFailed, and so left out: {', '.join(failures)}")
+    return 1 if failures else 0
+
+
+if __name__ == "__main__":
+    sys.exit(main())
