@@ -140,8 +140,8 @@ ArrayHeader ReadNpyHeader(ByteStream& stream) {
 }
 
 std::string FormatNpyHeader(const TensorType& type) {
-  std::string sizes;
-  for (const int64_t size : type.shape) sizes += fmt::format("{},", size);
+  std::string sizes = ToString(type.shape);
+  sizes = sizes.substr(1, sizes.size() - 2) + (type.rank() == 1 ? "," : "");
   std::string text = fmt::format("{{'descr': '{}{}', 'fortran_order': False, 'shape': ({}), }}",
                                  SizeOf(type.dtype) == 1 ? '|' : '<', CodeOf(type.dtype), sizes);
   constexpr int64_t kPreambleBytes = std::ssize(kMagic) + 4;

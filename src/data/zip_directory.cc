@@ -2,7 +2,7 @@
 
 #include <minizip/unzip.h>
 
-#include "base/arithmetic.h"
+#include "base/fail.h"
 #include "data/endian.h"
 
 namespace snugfit {
@@ -12,6 +12,7 @@ constexpr std::string_view kLocalSignature = "PK\x03\x04";
 constexpr std::string_view kEndSignature = "PK\x05\x06";  // opens an archive with no members
 constexpr int64_t kLocalHeaderBytes = 30;
 constexpr int64_t kDirectoryRecordBytes = 46;
+constexpr int64_t kEndRecordBytes = 22;
 constexpr uint64_t kZip64Tag = 1;
 constexpr uint64_t kSeeZip64 = 0xFFFF'FFFF;
 constexpr uLong kEncryptedFlag = 1;
@@ -22,6 +23,14 @@ constexpr uLong kEncryptedFlag = 1;
 
 std::string BytesAt(const SharedBytes& file, int64_t offset, int64_t size) {
   return Prefix(*SliceBytes(file, offset, size), size);
+}
+
+// minizip would read what is missing from the last record as zeros.
+void RequireWholeEndRecord(const SharedBytes& file) {
+  if (file->size() < kEndRecordBytes) RejectDirectory();
+  const std::string tail = BytesAt(file, file->size() - kEndRecordBytes, kEndRecordBytes);
+  const size_t start = tail.find(kEndSignature);  // absent before a long comment
+  if (start != 0 && start != std::string::npos) RejectDirectory();
 }
 
 // An extra field is a run of blocks: a tag, a length and a payload.
@@ -36,7 +45,8 @@ std::string_view FindExtraBlock(std::string_view extra, uint64_t tag) {
 
 // A member's bytes as they lie in the file. We locate them ourselves because minizip 1.1 overlooks
 // zip64 sizes and offsets on 64-bit systems, and NumPy writes those from 2 GiB up.
-SharedBytes StoredBytes(const SharedBytes& file, int64_t record_offset, std::string_view extra) {
+SharedBytes StoredBytes(const SharedBytes& file, int64_t record_offset, std::string_view name,
+                        std::string_view extra) {
   const std::string record = BytesAt(file, record_offset, kDirectoryRecordBytes);
   std::string_view zip64 = FindExtraBlock(extra, kZip64Tag);
   const auto take_field = [&](size_t position) {
@@ -53,10 +63,14 @@ SharedBytes StoredBytes(const SharedBytes& file, int64_t record_offset, std::str
   const int64_t header_offset = take_field(42);
 
   const std::string header = BytesAt(file, header_offset, kLocalHeaderBytes);
-  if (!header.starts_with(kLocalSignature)) RejectDirectory();
-  const auto name_and_extra_bytes =
-      static_cast<int64_t>(LittleEndian(header.substr(26, 2)) + LittleEndian(header.substr(28, 2)));
-  return SliceBytes(file, header_offset + kLocalHeaderBytes + name_and_extra_bytes, size);
+  const int64_t name_offset = header_offset + kLocalHeaderBytes;
+  const auto name_bytes = static_cast<int64_t>(LittleEndian(header.substr(26, 2)));
+  const auto extra_bytes = static_cast<int64_t>(LittleEndian(header.substr(28, 2)));
+  // No checksum covers a name, but the archive has it twice.
+  if (!header.starts_with(kLocalSignature) || BytesAt(file, name_offset, name_bytes) != name) {
+    RejectDirectory();
+  }
+  return SliceBytes(file, name_offset + name_bytes + extra_bytes, size);
 }
 
 ZipMember CurrentMember(unzFile archive, const SharedBytes& file) {
@@ -75,7 +89,7 @@ ZipMember CurrentMember(unzFile archive, const SharedBytes& file) {
     Reject("its member '{}' is packed by method {}; stored (0) and deflate (8) are supported", name,
            info.compression_method);
   }
-  return {name, StoredBytes(file, static_cast<int64_t>(unzGetOffset64(archive)), extra),
+  return {name, StoredBytes(file, static_cast<int64_t>(unzGetOffset64(archive)), name, extra),
           info.compression_method == 0 ? Compression::kNone : Compression::kDeflate,
           static_cast<uint32_t>(info.crc)};
 }
@@ -85,6 +99,7 @@ ZipMember CurrentMember(unzFile archive, const SharedBytes& file) {
 bool IsZip(std::string_view magic) { return magic == kLocalSignature || magic == kEndSignature; }
 
 std::vector<ZipMember> ListZipMembers(const std::shared_ptr<const InputFile>& file) {
+  RequireWholeEndRecord(file);
   if (Prefix(*file, 4) == kEndSignature) return {};
   const std::unique_ptr<void, int (*)(unzFile)> archive(unzOpen64(file->path().c_str()), unzClose);
   if (!archive) RejectDirectory();
