@@ -30,7 +30,9 @@ int64_t CountLinesWith(char delimiter, std::string_view text) {
 
 // The one on the most lines. The comma loses a tie, as it may be a decimal mark.
 char ChooseDelimiter(std::string_view text) {
-  return std::ranges::max({'\t', ';', ','}, {}, [&](char c) { return CountLinesWith(c, text); });
+  return std::max({'\t', ';', ','}, [&](char a, char b) {
+    return CountLinesWith(a, text) < CountLinesWith(b, text);
+  });
 }
 
 void DeleteParser(csv_parser* parser) {

@@ -6,9 +6,8 @@
 
 namespace snugfit {
 
-// The lowest placement found, stopping at the lower bound or once it fits `capacity`. The height
-// that a call reaches without fitting is also reached with that height as the capacity, and with
-// any greater effort.
+// The lowest placement found, stopping at the lower bound or once it fits `capacity`. If it misses
+// the capacity, the height it returns is met when given as the capacity, with this effort or more.
 Placement PlaceBest(const Problem& problem, int64_t capacity, int64_t effort);
 
 }  // namespace snugfit

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "base/arithmetic.h"
 #include "base/atomic_file.h"
 #include "base/fail.h"
 
@@ -38,6 +39,7 @@ BlockTable::BlockTable(const std::string& path, int64_t alignment) : path_(path)
   CsvReader reader(path);
   ReadHeader(reader);
   while (std::optional<CsvRow> row = reader.Next()) AddRow(*std::move(row), alignment);
+  RefuseTotalRow();
 }
 
 void BlockTable::ReadHeader(CsvReader& reader) {
@@ -91,6 +93,17 @@ void BlockTable::AddRow(CsvRow row, int64_t alignment) {
   }
   blocks_.push_back(block);
   rows_.push_back(std::move(row));
+}
+
+void BlockTable::RefuseTotalRow() const {
+  if (rows_.size() < 2 || !IsNamed(std::string(rows_.back().field(id_)), "total")) return;
+  int64_t sum = 0;
+  for (const Block& block : blocks().first(blocks_.size() - 1)) sum = CheckedAdd(sum, block.size);
+  if (sum == blocks_.back().size) {
+    Reject(
+        "{}, line {}: the row is a total of those above; remove it, or rename it if it is a block",
+        path_, rows_.back().line);
+  }
 }
 
 int64_t BlockTable::Number(const CsvRow& row, size_t column) const {

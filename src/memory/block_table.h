@@ -24,6 +24,7 @@ class BlockTable {
  private:
   void ReadHeader(CsvReader& reader);
   void AddRow(CsvRow row, int64_t alignment);
+  void RefuseTotalRow() const;
   int64_t Number(const CsvRow& row, size_t column) const;
 
   std::string path_;

@@ -2,7 +2,6 @@
 
 #include <cstdint>
 #include <limits>
-#include <ranges>
 #include <vector>
 
 #include "memory/problem.h"
@@ -24,9 +23,8 @@ class Skyline {
   int64_t unplaced_bytes(int32_t section) const { return sections_[section].unplaced_bytes; }
   // Whether the byte at the section's level has been given up.
   bool closed(int32_t section) const { return sections_[section].closed_level == level(section); }
-  auto ItemsBeginningIn(Stretch stretch) const {
-    return std::views::iota(sections_[stretch.begin].first_item, sections_[stretch.end].first_item);
-  }
+  // The first of the items that begin in this section or later. Items are sorted by that.
+  int32_t first_item(int32_t section) const { return sections_[section].first_item; }
 
   // The longest stretch around `section` that is flat and tied together by unplaced items.
   Stretch PlateauAt(int32_t section) const;

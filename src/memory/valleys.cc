@@ -57,11 +57,11 @@ void Valleys::Refresh() {
 // Visits the unplaced items that lie within the floor and touch no closed section.
 template <class Visit>
 void Valleys::ForEachCandidate(Stretch floor, Visit visit) {
-  work_ += floor.length() + skyline_.ItemsBeginningIn(floor).size();
+  work_ += floor.length() + skyline_.first_item(floor.end) - skyline_.first_item(floor.begin);
   for (Stretch open{floor.begin, 0}; open.begin < floor.end; open.begin = open.end + 1) {
     open.end = open.begin;
     while (open.end < floor.end && !skyline_.closed(open.end)) ++open.end;
-    for (const int32_t i : skyline_.ItemsBeginningIn(open)) {
+    for (int32_t i = skyline_.first_item(open.begin); i < skyline_.first_item(open.end); ++i) {
       if (!skyline_.placed(i) && items_[i].life.end <= open.end) visit(i);
     }
   }
@@ -97,9 +97,11 @@ Valley Valleys::Survey(Stretch floor, int64_t rim) {
 }
 
 bool Valleys::HoldsAnItem(Stretch floor, int64_t depth) const {
-  return std::ranges::any_of(skyline_.ItemsBeginningIn(floor), [&](int32_t i) {
-    return !skyline_.placed(i) && items_[i].life.end <= floor.end && items_[i].size <= depth;
-  });
+  for (int32_t i = skyline_.first_item(floor.begin); i < skyline_.first_item(floor.end); ++i) {
+    if (!skyline_.placed(i) && items_[i].life.end <= floor.end && items_[i].size <= depth)
+      return true;
+  }
+  return false;
 }
 
 void Valleys::ListCandidates(const Valley& valley, std::vector<int32_t>& items) {

@@ -19,7 +19,7 @@ struct Valley {
   Stretch floor;
   Verdict verdict;
   int32_t section;
-  bool may_close = false;    // the section has the room for none to
+  bool may_close = false;    // whether the section has room to leave its floor empty
   int32_t alternatives = 0;  // the branches after the first
 };
 

@@ -52,6 +52,7 @@ TEST(SolveAllocationCsv, NamesTheLineAndTheCause) {
   EXPECT_TRUE(IsRefused(start + "b,0,2.5,1\n", {"line 4", "upper is '2.5'"}));
   EXPECT_TRUE(IsRefused(start + "b,0,2,-1\n", {"line 4", "size -1"}));
   EXPECT_TRUE(IsRefused(start + "b,2,2,1\n", {"line 4", "upper 2", "lower 2"}));
+  EXPECT_TRUE(IsRefused(start + "Total,1,5,12\n", {"line 4", "total"}));
 }
 
 TEST(SolveAllocationCsv, OverCapacityWritesNothingAndNamesOneThatWorks) {
