@@ -2,10 +2,12 @@
 
 import argparse
 import json
+import os
 import statistics
 import time
 from collections.abc import Callable
 from pathlib import Path
+from typing import NoReturn
 
 from bench.workloads import WORKLOADS
 
@@ -21,8 +23,8 @@ def parse_arguments(description: str, path_flag: str, path_help: str) -> argpars
     return parser.parse_args()
 
 
-def print_step_time(step: Callable[[], object], seconds: float) -> None:
-    """Prints the median as `snugfit bench --json` does."""
+def report_step_time(step: Callable[[], object], seconds: float) -> NoReturn:
+    """Prints the median as `snugfit bench --json` does, and exits."""
     for _ in range(WARM_UP_STEPS):
         step()
     times: list[float] = []
@@ -31,4 +33,6 @@ def print_step_time(step: Callable[[], object], seconds: float) -> None:
         start = time.perf_counter()
         step()
         times.append(time.perf_counter() - start)
-    print(json.dumps({"step_ms": 1e3 * statistics.median(times)}))
+    print(json.dumps({"step_ms": 1e3 * statistics.median(times)}), flush=True)
+    # Unloading PyTorch's libraries pages in over 100 MiB more, which is no cost of training.
+    os._exit(0)

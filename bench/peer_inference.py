@@ -41,7 +41,7 @@ def main() -> None:
     arguments = peer.parse_arguments(__doc__, "model", "the workload's deployed file")
     sample, _ = WORKLOADS[arguments.workload].samples(1)
     prepare = onnx_runtime_call if arguments.model.suffix == ".onnx" else litert_call
-    peer.print_step_time(prepare(arguments.model, sample), arguments.seconds)
+    peer.report_step_time(prepare(arguments.model, sample), arguments.seconds)
 
 
 if __name__ == "__main__":

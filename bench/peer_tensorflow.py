@@ -43,7 +43,7 @@ def main() -> None:
     if arguments.export:
         export(workload, arguments.export)
     else:
-        peer.print_step_time(training_step(workload), arguments.seconds)
+        peer.report_step_time(training_step(workload), arguments.seconds)
 
 
 if __name__ == "__main__":
