@@ -7,13 +7,6 @@
 namespace snugfit {
 namespace {
 
-void RequireWithin(int64_t offset, int64_t size, int64_t available) {
-  if (offset < 0 || size < 0 || offset > available || size > available - offset) {
-    Reject("{} bytes at offset {} lie beyond the {} that exist: the data is truncated or damaged",
-           size, offset, available);
-  }
-}
-
 class MemoryBytes final : public ByteSource {
  public:
   explicit MemoryBytes(std::vector<std::byte> owned) : owned_(std::move(owned)), bytes_(owned_) {}
@@ -50,6 +43,13 @@ class SlicedBytes final : public ByteSource {
 };
 
 }  // namespace
+
+void RequireWithin(int64_t offset, int64_t size, int64_t available) {
+  if (offset < 0 || size < 0 || offset > available || size > available - offset) {
+    Reject("{} bytes at offset {} lie beyond the {} that exist: the data is truncated or damaged",
+           size, offset, available);
+  }
+}
 
 SharedBytes OwnBytes(std::vector<std::byte> bytes) {
   return std::make_shared<MemoryBytes>(std::move(bytes));
