@@ -27,12 +27,21 @@ find_package(ZLIB REQUIRED)
 pkg_check_modules(hwy REQUIRED IMPORTED_TARGET libhwy)
 pkg_check_modules(minizip REQUIRED IMPORTED_TARGET minizip)
 find_library(csv_library csv REQUIRED)
+find_program(FLATC flatc REQUIRED)
+
+set(generated_dir ${PROJECT_BINARY_DIR}/generated)
+set(tflite_schema ${PROJECT_SOURCE_DIR}/src/formats/tflite/schema.fbs)
+add_custom_command(
+  OUTPUT ${generated_dir}/tflite/schema_generated.h
+  COMMAND ${FLATC} --cpp --scoped-enums --reflect-types -o ${generated_dir}/tflite ${tflite_schema}
+  DEPENDS ${tflite_schema})
 
 file(GLOB_RECURSE snugfit_sources CONFIGURE_DEPENDS src/*.cc)
-add_library(snugfit STATIC ${snugfit_sources})
+add_library(snugfit STATIC ${snugfit_sources} ${generated_dir}/tflite/schema_generated.h)
 add_library(snugfit::snugfit ALIAS snugfit)
 target_compile_features(snugfit PUBLIC cxx_std_20)
 target_include_directories(snugfit PUBLIC include PRIVATE src)
+target_include_directories(snugfit SYSTEM PUBLIC $<BUILD_INTERFACE:${generated_dir}>)
 target_link_libraries(snugfit PRIVATE fmt::fmt Threads::Threads ZLIB::ZLIB PkgConfig::hwy
                                       PkgConfig::minizip ${csv_library})
 

@@ -1,0 +1,177 @@
+#include "formats/tflite/model_editor.h"
+
+#include <limits>
+
+#include "base/fail.h"
+#include "formats/tflite/appended_zip.h"
+
+namespace snugfit::tflite {
+namespace {
+
+std::vector<int32_t> ToVector(const flatbuffers::Vector<int32_t>* vector) {
+  return {Items(vector).begin(), Items(vector).end()};
+}
+
+}  // namespace
+
+ModelEditor::ModelEditor(const FlatModel& model)
+    : model_(model), patch_(model.file(), model.skeleton()) {
+  for (const Subgraph& subgraph : model.subgraphs()) {
+    SubgraphDraft& draft = subgraphs_.emplace_back();
+    for (const fb::Tensor* tensor : subgraph.tensors) {
+      draft.tensors.push_back({tensor, TableDraft::Of(tensor), tensor->buffer()});
+    }
+    int number = subgraph.first_operator;
+    for (const fb::Operator* op : subgraph.operators) {
+      draft.operators.push_back({op, number++, ToVector(op->inputs()), ToVector(op->outputs())});
+    }
+  }
+  for (const fb::Buffer* buffer : Tables(model.root().buffers())) {
+    buffers_.push_back(model.skeleton().PositionOf(buffer));
+    NoteAbsoluteOffset(buffers_.back(), buffer, fb::Buffer::VT_OFFSET);
+  }
+}
+
+const fb::Tensor& ModelEditor::original(Place tensor) const {
+  const fb::Tensor* base = subgraphs_[tensor.subgraph].tensors[tensor.index].base;
+  Ensure(base != nullptr, "the tensor is, or was copied from, one of the file");
+  return *base;
+}
+
+int ModelEditor::CopyTensor(Place tensor) {
+  std::vector<TensorDraft>& tensors = subgraphs_[tensor.subgraph].tensors;
+  const auto index = static_cast<int>(tensors.size());
+  TensorDraft copy = draft(tensor);
+  copy.table.references[fb::Tensor::VT_NAME] =
+      patch_.AddString(fmt::format("{}_{}", Text(original(tensor).name()), index));
+  tensors.push_back(std::move(copy));
+  return index;
+}
+
+int ModelEditor::AddConstant(int subgraph, const std::string& name, fb::TensorType type,
+                             const Array& content) {
+  TensorDraft tensor{.table = TableDraft::Of<fb::Tensor>(nullptr)};
+  const std::vector<int32_t> shape(content.shape().begin(), content.shape().end());
+  tensor.table.references[fb::Tensor::VT_SHAPE] = patch_.AddIntegers(shape);
+  tensor.table.references[fb::Tensor::VT_NAME] = patch_.AddString(name);
+  tensor.table.numbers[fb::Tensor::VT_TYPE] = static_cast<uint8_t>(type);
+  GiveNewBuffer(tensor, CopyBytes(content.bytes()));
+  subgraphs_[subgraph].tensors.push_back(std::move(tensor));
+  return static_cast<int>(subgraphs_[subgraph].tensors.size() - 1);
+}
+
+// Converters merge equal constants by buffer index, and in large files also by offset.
+bool ModelEditor::IsSoleUser(const TensorDraft& tensor) const {
+  const std::vector<Extent>& extents = model_.buffers();
+  const auto shares = [&](uint32_t buffer) {
+    return buffer < extents.size() && extents[buffer].Overlaps(extents[tensor.buffer]);
+  };
+  for (const SubgraphDraft& subgraph : subgraphs_) {
+    for (const TensorDraft& other : subgraph.tensors) {
+      if (&other != &tensor && shares(other.buffer)) return false;
+    }
+  }
+  return std::ranges::none_of(Tables(model_.root().metadata()), shares, &fb::Metadata::buffer) &&
+         std::ranges::none_of(Items(model_.root().metadata_buffers()), shares);
+}
+
+void ModelEditor::GiveNewBuffer(TensorDraft& tensor, const SharedBytes& content) {
+  TableDraft buffer = TableDraft::Of<fb::Buffer>(nullptr);
+  buffer.references[fb::Buffer::VT_DATA] = patch_.AddBytes(content);
+  tensor.buffer = buffers_.size();
+  tensor.table.numbers[fb::Tensor::VT_BUFFER] = tensor.buffer;
+  buffers_.push_back(patch_.AddTable(buffer));
+}
+
+void ModelEditor::SetContent(Place place, const SharedBytes& content) {
+  TensorDraft& tensor = draft(place);
+  const std::vector<Extent>& extents = model_.buffers();
+  if (tensor.buffer < extents.size() && extents[tensor.buffer].size == content->size() &&
+      IsSoleUser(tensor)) {
+    patch_.Overwrite(extents[tensor.buffer].offset, content);
+  } else {
+    GiveNewBuffer(tensor, content);
+  }
+}
+
+void ModelEditor::Resize(Place place, int axis, int32_t size) {
+  const auto resize = [&](flatbuffers::voffset_t field, std::vector<int32_t> shape) {
+    if (axis >= std::ssize(shape) || shape[axis] < 0) return;
+    shape[axis] = size;
+    draft(place).table.references[field] = patch_.AddIntegers(shape);
+  };
+  resize(fb::Tensor::VT_SHAPE, ToVector(original(place).shape()));
+  resize(fb::Tensor::VT_SHAPE_SIGNATURE, ToVector(original(place).shape_signature()));
+}
+
+void ModelEditor::SetList(TableDraft& parent, flatbuffers::voffset_t field,
+                          std::span<const Position> tables) {
+  const auto is_new = [](Position table) { return table < 0; };
+  if (std::ranges::any_of(tables, is_new)) parent.references[field] = patch_.AddReferences(tables);
+}
+
+Position ModelEditor::AddOperator(const OperatorDraft& op) {
+  TableDraft table = TableDraft::Of(op.base);
+  if (op.inputs != ToVector(op.base->inputs())) {
+    table.references[fb::Operator::VT_INPUTS] = patch_.AddIntegers(op.inputs);
+  }
+  if (op.outputs != ToVector(op.base->outputs())) {
+    table.references[fb::Operator::VT_OUTPUTS] = patch_.AddIntegers(op.outputs);
+  }
+  const Position position = patch_.AddTable(table);
+  NoteAbsoluteOffset(position, op.base, fb::Operator::VT_LARGE_CUSTOM_OPTIONS_OFFSET);
+  return position;
+}
+
+Position ModelEditor::AddSubgraph(int index) {
+  std::vector<Position> tensors;
+  std::vector<Position> operators;
+  for (const TensorDraft& tensor : subgraphs_[index].tensors) {
+    tensors.push_back(patch_.AddTable(tensor.table));
+  }
+  for (const OperatorDraft& op : subgraphs_[index].operators) operators.push_back(AddOperator(op));
+  TableDraft table = TableDraft::Of(model_.subgraph(index).table);
+  SetList(table, fb::SubGraph::VT_TENSORS, tensors);
+  SetList(table, fb::SubGraph::VT_OPERATORS, operators);
+  return patch_.AddTable(table);
+}
+
+Position ModelEditor::AddRoot() {
+  std::vector<Position> subgraphs(subgraphs_.size());
+  for (int index = 0; index < std::ssize(subgraphs); ++index) subgraphs[index] = AddSubgraph(index);
+  TableDraft root = TableDraft::Of(&model_.root());
+  SetList(root, fb::Model::VT_SUBGRAPHS, subgraphs);
+  SetList(root, fb::Model::VT_BUFFERS, buffers_);
+  return patch_.AddTable(root);
+}
+
+void ModelEditor::NoteAbsoluteOffset(Position table, const void* base,
+                                     flatbuffers::voffset_t field) {
+  const auto& fields = *static_cast<const flatbuffers::Table*>(base);
+  // 0 and 1 stand for none.
+  if (const auto offset = fields.GetField<uint64_t>(field, 0); offset > 1) {
+    absolute_offsets_[table + fields.GetOptionalFieldOffset(field)] = offset;
+  }
+}
+
+void ModelEditor::MoveAbsoluteOffsets(int64_t distance) {
+  for (const auto& [field, offset] : absolute_offsets_) {
+    patch_.OverwriteNumber<uint64_t>(field, offset + distance);
+  }
+  for (const int64_t field : FindZipOffsets(*model_.file())) {
+    const int64_t offset = ReadNumber<uint32_t>(*model_.file(), field) + distance;
+    if (offset >= std::numeric_limits<uint32_t>::max()) {
+      Reject("the changed model would push the zip archive appended to it beyond 4 GiB");
+    }
+    patch_.OverwriteNumber<uint32_t>(field, offset);
+  }
+}
+
+SharedBytes ModelEditor::Finish() && {
+  if (const int64_t distance = patch_.SetRoot(AddRoot()); distance > 0) {
+    MoveAbsoluteOffsets(distance);
+  }
+  return patch_.Result();
+}
+
+}  // namespace snugfit::tflite

@@ -1,0 +1,70 @@
+#pragma once
+
+#include <span>
+#include <vector>
+
+#include "formats/tflite/flat_model.h"
+#include "formats/tflite/flat_patch.h"
+
+namespace snugfit::tflite {
+
+struct TensorDraft {
+  const fb::Tensor* base = nullptr;
+  TableDraft table;
+  uint32_t buffer = 0;
+};
+
+struct OperatorDraft {
+  const fb::Operator* base = nullptr;
+  int number = 0;  // in the original file; a copy has its source's
+  std::vector<int32_t> inputs;
+  std::vector<int32_t> outputs;
+};
+
+// Collects changes to a model's tensors and wiring, and gives the file that has them.
+class ModelEditor {
+ public:
+  explicit ModelEditor(const FlatModel& model);
+
+  const FlatModel& model() const { return model_; }
+  // Of a new tensor, the one that it was copied from.
+  const fb::Tensor& original(Place tensor) const;
+  std::vector<OperatorDraft>& operators(int subgraph) { return subgraphs_[subgraph].operators; }
+
+  // Each returns the index of a new tensor in that subgraph.
+  int CopyTensor(Place tensor);
+  int AddConstant(int subgraph, const std::string& name, fb::TensorType type, const Array& content);
+
+  // Writes over the old content, unless the size differs or something else shares those bytes.
+  void SetContent(Place tensor, const SharedBytes& content);
+  // Changes the shape, and the shape signature unless that axis is dynamic.
+  void Resize(Place tensor, int axis, int32_t size);
+
+  SharedBytes Finish() &&;
+
+ private:
+  struct SubgraphDraft {
+    std::vector<TensorDraft> tensors;
+    std::vector<OperatorDraft> operators;
+  };
+
+  TensorDraft& draft(Place tensor) { return subgraphs_[tensor.subgraph].tensors[tensor.index]; }
+  bool IsSoleUser(const TensorDraft& tensor) const;
+  void GiveNewBuffer(TensorDraft& tensor, const SharedBytes& content);
+
+  // Points `field` at a new list, unless `tables` are the original's.
+  void SetList(TableDraft& parent, flatbuffers::voffset_t field, std::span<const Position> tables);
+  Position AddOperator(const OperatorDraft& op);
+  Position AddSubgraph(int index);
+  Position AddRoot();
+  void NoteAbsoluteOffset(Position table, const void* base, flatbuffers::voffset_t field);
+  void MoveAbsoluteOffsets(int64_t distance);
+
+  const FlatModel& model_;
+  FlatPatch patch_;
+  std::vector<SubgraphDraft> subgraphs_;
+  std::vector<Position> buffers_;
+  std::map<Position, uint64_t> absolute_offsets_;  // fields that count from the start of the file
+};
+
+}  // namespace snugfit::tflite

@@ -1,0 +1,55 @@
+#pragma once
+
+#include <optional>
+
+#include "formats/tflite/importer.h"
+
+namespace snugfit::tflite {
+
+// An operator of the file while it is being lowered. Asking for what it lacks is rejected.
+class Operation {
+ public:
+  Operation(Frame& frame, const fb::Operator& table) : frame_(frame), table_(table) {}
+
+  const fb::Operator& table() const { return table_; }
+  Importer& importer() const { return frame_.importer(); }
+  Graph& graph() const { return importer().graph(); }
+
+  int input_count() const { return static_cast<int>(Items(table_.inputs()).size()); }
+  int output_count() const { return static_cast<int>(Items(table_.outputs()).size()); }
+  bool Has(int slot) const {
+    return slot < input_count() && table_.inputs()->Get(slot) != kOmitted;
+  }
+
+  Value Input(int slot) const;
+  std::optional<Value> OptionalInput(int slot) const;
+  Values Inputs(int first_slot = 0) const;
+
+  // The elements of an input that decides a shape.
+  Array Evaluated(int slot) const { return importer().Evaluated(Input(slot)); }
+  Shape Integers(int slot) const;
+  int64_t Integer(int slot) const;
+
+  const fb::Tensor& InputTensor(int slot) const;
+  const fb::Tensor& OutputTensor(int slot) const;
+  DType OutputDType(int slot = 0) const;
+
+  // Missing options, and those of another operator, count as all defaults.
+  template <class T>
+  const T& Options() const {
+    const bool present =
+        table_.options_type() == fb::OptionsTraits<T>::enum_value && table_.options();
+    return present ? *static_cast<const T*>(table_.options()) : EmptyTable<T>();
+  }
+
+ private:
+  int InputIndex(int slot) const;
+
+  Frame& frame_;
+  const fb::Operator& table_;
+};
+
+// Applies an operator's fused activation.
+Value Activate(Value x, fb::Activation activation);
+
+}  // namespace snugfit::tflite

@@ -1,0 +1,27 @@
+#include "formats/tflite/operators.h"
+
+namespace snugfit::tflite {
+
+const std::vector<OperatorRule>& AllRules() {
+  static const std::vector<OperatorRule> rules = [] {
+    std::vector<OperatorRule> all;
+    for (const OperatorRules family :
+         {ConvolutionRules(), ElementwiseRules(), ReductionRules(), ShapeRules()}) {
+      all.insert(all.end(), family.begin(), family.end());
+    }
+    return all;
+  }();
+  return rules;
+}
+
+const OperatorRule* FindRule(const FlatModel& model, const fb::Operator& op) {
+  const fb::Builtin code = model.CodeOf(op);
+  if (code < fb::Builtin::ADD && !model.is_circle()) return nullptr;
+  const std::string custom_code = code == fb::Builtin::CUSTOM ? model.NameOf(op) : "";
+  for (const OperatorRule& rule : AllRules()) {
+    if (rule.code == code && rule.custom_code == custom_code) return &rule;
+  }
+  return nullptr;
+}
+
+}  // namespace snugfit::tflite

@@ -1,0 +1,78 @@
+#include "formats/tflite/unsupported.h"
+
+#include "base/fail.h"
+#include "formats/tflite/operators.h"
+
+namespace snugfit::tflite {
+namespace {
+
+bool IsQuantized(const fb::Tensor& tensor, DType dtype) {
+  const fb::Quantization* quantization = tensor.quantization();
+  if (quantization == nullptr || IsFloat(dtype) || dtype == DType::kBool) return false;
+  // Old converters leave a scale of 0 on plain integers.
+  const auto* scales = quantization->scale();
+  return quantization->details_type() != 0 ||
+         (scales != nullptr && scales->size() > 0 && (scales->size() > 1 || scales->Get(0) != 0));
+}
+
+// What keeps us from reading a tensor, to follow its name; empty if nothing does.
+std::string ObstacleIn(const FlatModel& model, const fb::Tensor& tensor) {
+  const std::optional<DType> dtype = DTypeOf(tensor);
+  if (!dtype) {
+    const std::string_view name = fb::EnumNameTensorType(tensor.type());
+    return name.empty() ? fmt::format("has the unknown type {}", static_cast<int>(tensor.type()))
+                        : fmt::format("has type {}", name);
+  }
+  if (IsQuantized(tensor, *dtype)) return fmt::format("is quantised to {}", NameOf(*dtype));
+  if (tensor.sparsity() != nullptr) return "is sparse";
+  if (model.is_circle()) return tensor.storage() != 0 ? "is compressed" : "";
+  const auto& fields = reinterpret_cast<const flatbuffers::Table&>(tensor);
+  return fields.CheckField(fb::Tensor::VT_STORAGE) ? "is stored in another file" : "";
+}
+
+std::string ObstacleIn(const FlatModel& model, const Subgraph& subgraph,
+                       std::span<const int32_t> tensors) {
+  for (const int index : tensors) {
+    if (index == kOmitted) continue;
+    const fb::Tensor& tensor = *subgraph.tensors[index];
+    if (const std::string obstacle = ObstacleIn(model, tensor); !obstacle.empty()) {
+      return fmt::format("tensor '{:.200}' {}, which is not supported", Text(tensor.name()),
+                         obstacle);
+    }
+  }
+  return "";
+}
+
+std::string ObstacleIn(const FlatModel& model, const Subgraph& subgraph, const fb::Operator& op) {
+  if (FindRule(model, op) == nullptr) return "this operator is not supported";
+  if (model.is_circle() && subgraph.table->circle_channels_first()) {
+    return "its subgraph is marked channels-first, which is not supported";
+  }
+  const std::string obstacle = ObstacleIn(model, subgraph, Items(op.inputs()));
+  return obstacle.empty() ? ObstacleIn(model, subgraph, Items(op.outputs())) : obstacle;
+}
+
+}  // namespace
+
+std::vector<std::string> ListUnsupported(const FlatModel& model) {
+  std::vector<std::string> lines;
+  int number = 0;
+  for (const Subgraph& subgraph : model.subgraphs()) {
+    const size_t earlier = lines.size();
+    for (const fb::Operator* op : subgraph.operators) {
+      if (const std::string obstacle = ObstacleIn(model, subgraph, *op); !obstacle.empty()) {
+        lines.push_back(fmt::format("{} (node {}, '{}'): {}", model.NameOf(*op), number,
+                                    NodeName(subgraph, *op), obstacle));
+      }
+      ++number;
+    }
+    // An input or an output may be one that no operator touches.
+    for (const std::span tensors : {subgraph.inputs(), subgraph.outputs()}) {
+      const std::string obstacle = ObstacleIn(model, subgraph, tensors);
+      if (!obstacle.empty() && lines.size() == earlier) lines.push_back(obstacle);
+    }
+  }
+  return lines;
+}
+
+}  // namespace snugfit::tflite
