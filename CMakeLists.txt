@@ -45,6 +45,16 @@ target_include_directories(snugfit SYSTEM PUBLIC $<BUILD_INTERFACE:${generated_d
 target_link_libraries(snugfit PRIVATE fmt::fmt Threads::Threads ZLIB::ZLIB PkgConfig::hwy
                                       PkgConfig::minizip ${csv_library})
 
+# Three vector widths on x86, from SSSE3 up, and NEON on Arm. Each further target would cost build
+# time and resident code, and register tiles need vectors of a known size.
+file(GLOB_RECURSE kernel_sources CONFIGURE_DEPENDS src/backends/cpu/kernels/*.cc)
+set(kernel_options $<IF:$<CONFIG:Debug>,-O1,-O3>
+                   "-DHWY_DISABLED_TARGETS=(HWY_SSE4|HWY_SVE|HWY_SVE2|HWY_SVE_256|HWY_SVE2_128)")
+if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
+  list(APPEND kernel_options -mssse3)
+endif()
+set_source_files_properties(${kernel_sources} PROPERTIES COMPILE_OPTIONS "${kernel_options}")
+
 if(SNUGFIT_BUILD_TESTS)
   enable_testing()
   add_subdirectory(tests)

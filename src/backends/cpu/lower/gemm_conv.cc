@@ -1,0 +1,127 @@
+#include "backends/cpu/lower/gemm_conv.h"
+
+#include "backends/cpu/kernels/gemm.h"
+#include "backends/cpu/kernels/rows.h"
+#include "backends/cpu/lower/lowering.h"
+#include "backends/cpu/lower/panels.h"
+
+namespace snugfit::cpu {
+namespace {
+
+// The depth of one pass: a quarter of a megabyte of the widest panel, which stays in cache.
+constexpr int64_t kPassDepth = 1024;
+// Below this much work a second thread costs more than it saves.
+constexpr double kLeastSharedWork = 400'000;
+
+// Threads share the columns when the weights outweigh the pixels and the panels divide well; else
+// each would read all the weights.
+bool SharesColumns(const ConvShape& shape, const Layout& product, int threads) {
+  const int64_t panels = product.groups * product.panels();
+  const int64_t pixels = shape.y.pixels();
+  if (pixels < 6 * threads) return true;
+  const double busiest = static_cast<double>(CeilDiv(panels, threads) * product.panel);
+  const bool even =
+      busiest * threads <= 1.15 * static_cast<double>(product.groups * product.columns);
+  return even && shape.depth() * shape.y.channels > pixels * (shape.x.channels + shape.y.channels);
+}
+
+}  // namespace
+
+struct GemmConv::Job {
+  const Patches& patches;
+  Patches::Block block;
+  const float* weights;
+  float* transposed;
+  const Sink& sink;
+};
+
+GemmConv::GemmConv(const ConvShape& shape, bool is_gradient, int threads)
+    : is_gradient_(is_gradient), weights_(shape.WeightLayout()), work_(shape.Work()) {
+  const Images& source = is_gradient ? shape.y : shape.x;
+  source_channels_ = source.channels / shape.groups;
+  product_ = is_gradient ? PanelLayout(shape.groups, shape.x.channels / shape.groups,
+                                       shape.taps() * source_channels_)
+                         : weights_;
+  if (work_ < kLeastSharedWork) threads = 1;
+  if (SharesColumns(shape, product_, threads)) {
+    column_parts_ = std::min<int64_t>(threads, product_.groups * product_.panels());
+  }
+  for (const Sweep& sweep : is_gradient ? shape.Backward() : std::vector{shape.Forward()}) {
+    sweeps_.emplace_back(sweep, source.count, source.channels, shape.groups, shape.BlockPixels(),
+                         threads / column_parts_);
+    patch_scratch_bytes_ = std::max(patch_scratch_bytes_, sweeps_.back().scratch_bytes());
+  }
+  if (is_gradient && !sweeps_.empty()) {
+    work_ += 2 * kWorkPerElement *
+             static_cast<double>(sweeps_[0].blocks() * shape.depth() * shape.y.channels);
+  }
+}
+
+int64_t GemmConv::thread_scratch_bytes() const {
+  const int64_t transposed = std::min(product_.depth, kPassDepth) * product_.PanelWidth(0);
+  return patch_scratch_bytes_ + (is_gradient_ ? transposed * int64_t{sizeof(float)} : 0);
+}
+
+void GemmConv::Run(const KernelCall& call, const float* source, const float* weights,
+                   const Sink& sink) const {
+  const int64_t panels = product_.groups * product_.panels();
+  for (const Patches& patches : sweeps_) {
+    call.ParallelFor(column_parts_ * patches.blocks(), [&](int64_t task, int thread) {
+      auto* scratch = call.thread_scratch<std::byte>(thread);
+      const Job job{patches, patches.Prepare(task % patches.blocks(), source, scratch), weights,
+                    reinterpret_cast<float*>(scratch + patch_scratch_bytes_), sink};
+      const int64_t part = task / patches.blocks();
+      for (int64_t panel = panels * part / column_parts_;
+           panel < panels * (part + 1) / column_parts_; ++panel) {
+        MultiplyBlock(job, panel / product_.panels(), panel % product_.panels() * product_.panel);
+      }
+    });
+  }
+}
+
+void GemmConv::MultiplyBlock(const Job& job, int64_t group, int64_t column) const {
+  const int64_t columns = std::min(product_.panel, product_.columns - column);
+  const Sink sink =
+      job.sink.At(job.block.first_target, group * product_.columns + column, product_.lanes);
+  const std::span runs(job.patches.run_offsets());
+  const int64_t length = job.patches.run_length();
+  const int64_t depth = job.patches.depth();
+  // A pass is some whole runs, or a piece of a long one.
+  const int64_t piece = RoundUp(CeilDiv(length, CeilDiv(length, kPassDepth)), 16);
+  int64_t k = 0;
+  do {
+    const int64_t run = k / length;
+    const int64_t count =
+        std::min(std::max<int64_t>(kPassDepth / length, 1), std::ssize(runs) - run);
+    const int64_t taken = std::min(piece, length - k % length);
+    const Interval pass = {k, k + count * taken};
+    if (is_gradient_) TransposeWeights(job, group, column, pass);
+    const RowMajorA a{job.block.source + group * source_channels_ + k % length, job.block.offsets,
+                      runs.subspan(run, count), taken};
+    MultiplyPanel(a,
+                  is_gradient_ ? job.transposed : job.weights + weights_.Offset(group, column, k),
+                  columns, sink.ForPass(k == 0, pass.end == depth), job.block.target_rows);
+    k = pass.end;
+  } while (k < depth);
+}
+
+// The transposed depth runs over the sweep's taps, and within each over the output channels.
+void GemmConv::TransposeWeights(const Job& job, int64_t group, int64_t column,
+                                Interval depth) const {
+  const Sweep& sweep = job.patches.sweep();
+  const int64_t width = product_.PanelWidth(column);
+  for (int64_t k = depth.begin; k < depth.end;) {
+    const int64_t tap = k / source_channels_;
+    const int64_t output = k % source_channels_;
+    const int64_t count = std::min(
+        {depth.end - k, source_channels_ - output, weights_.panel - output % weights_.panel});
+    const int64_t row =
+        sweep.WeightTap(tap / sweep.x.taps, tap % sweep.x.taps) * product_.columns + column;
+    TransposeRows(job.weights + weights_.Offset(group, output, row), weights_.PanelWidth(output),
+                  std::min(product_.panel, product_.columns - column), count,
+                  job.transposed + (k - depth.begin) * width, width);
+    k += count;
+  }
+}
+
+}  // namespace snugfit::cpu

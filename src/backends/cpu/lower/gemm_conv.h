@@ -1,0 +1,35 @@
+#pragma once
+
+#include "backends/cpu/kernels/sink.h"
+#include "backends/cpu/lower/conv_shape.h"
+#include "backends/cpu/lower/patches.h"
+
+namespace snugfit::cpu {
+
+// A convolution, or its input gradient, on the GEMM core: patches x weights. The gradient needs the
+// weights transposed, and makes each piece as it goes, so that no second copy of them is kept.
+class GemmConv {
+ public:
+  GemmConv(const ConvShape& shape, bool is_gradient, int threads);
+
+  int64_t thread_scratch_bytes() const;
+  double work() const { return work_; }
+  void Run(const KernelCall& call, const float* source, const float* weights,
+           const Sink& sink) const;
+
+ private:
+  struct Job;
+  void MultiplyBlock(const Job& job, int64_t group, int64_t column) const;
+  void TransposeWeights(const Job& job, int64_t group, int64_t column, Interval depth) const;
+
+  bool is_gradient_;
+  Layout weights_;
+  Layout product_;           // the panels of the result: of the weights, or of their transpose
+  int64_t source_channels_;  // in a group
+  int64_t column_parts_ = 1;
+  std::vector<Patches> sweeps_;
+  int64_t patch_scratch_bytes_ = 0;
+  double work_;
+};
+
+}  // namespace snugfit::cpu

@@ -1,0 +1,16 @@
+#pragma once
+
+#include "backends/cpu/lower/lowering.h"
+
+namespace snugfit::cpu {
+
+// One for each family of operators in this folder.
+void AddConvRules(LoweringRules& rules);
+void AddPoolRules(LoweringRules& rules);
+void AddClampRules(LoweringRules& rules);
+void AddElementwiseRules(LoweringRules& rules);
+void AddMovementRules(LoweringRules& rules);
+void AddReduceRules(LoweringRules& rules);
+void AddUpdateRules(LoweringRules& rules);
+
+}  // namespace snugfit::cpu
