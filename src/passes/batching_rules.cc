@@ -1,11 +1,17 @@
 #include "passes/batching_rules.h"
 
+#include "graph/ops/attention.h"
 #include "graph/ops/conv.h"
 #include "graph/ops/elementwise.h"
+#include "graph/ops/indexing.h"
+#include "graph/ops/matmul.h"
 #include "graph/ops/movement.h"
+#include "graph/ops/normalize.h"
 #include "graph/ops/pool.h"
 #include "graph/ops/reduce.h"
+#include "graph/ops/resample.h"
 #include "graph/ops/softmax.h"
+#include "graph/ops/top_k.h"
 
 namespace snugfit {
 namespace {
@@ -22,12 +28,49 @@ Values PassLeadingAxes(const T& op, const BatchedNode& node) {
   return node.OnlyFirstIsBatched() ? node.graph.Apply(op, node.inputs) : Values{};
 }
 
-Values BatchBinary(const op::Binary& op, const BatchedNode& node) {
-  return node.graph.Apply(op, {node.Aligned(0), node.Aligned(1)});
+// For operators whose leading axes broadcast.
+template <class T>
+Values AlignInputs(const T& op, const BatchedNode& node) {
+  Values inputs;
+  for (int i = 0; i < std::ssize(node.inputs); ++i) inputs.push_back(node.Aligned(i));
+  return node.graph.Apply(op, inputs);
 }
 
-Values BatchCrossEntropy(const op::CrossEntropy& op, const BatchedNode& node) {
-  return node.graph.Apply(op, {node.Expanded(0), node.Expanded(1)});
+// For operators whose inputs share their leading axes.
+template <class T>
+Values ExpandInputs(const T& op, const BatchedNode& node) {
+  Values inputs;
+  for (int i = 0; i < std::ssize(node.inputs); ++i) inputs.push_back(node.Expanded(i));
+  return node.graph.Apply(op, inputs);
+}
+
+// For operators that work along an `axis`.
+template <class T>
+Values ShiftAxis(const T& op, const BatchedNode& node) {
+  T shifted = op;
+  ++shifted.axis;
+  return ExpandInputs(shifted, node);
+}
+
+Values BatchAttention(const op::Attention& op, const BatchedNode& node) {
+  Values inputs = {node.Expanded(0), node.Expanded(1), node.Expanded(2)};
+  if (node.inputs.size() == 4) inputs.push_back(node.Aligned(3));
+  return node.graph.Apply(op, inputs);
+}
+
+Values BatchGather(const op::Gather& op, const BatchedNode& node) {
+  const Values& inputs = node.inputs;
+  if (op.batch_axes == 0 && !node.is_batched[0]) {  // a table that all samples share
+    return {MoveAxis(node.graph.ApplyOne(op, inputs), op.axis, 0)};
+  }
+  if (op.batch_axes == 0 && !node.is_batched[1]) {
+    return node.graph.Apply(op::Gather{op.axis + 1}, inputs);
+  }
+  return ExpandInputs(op::Gather{op.axis + 1, op.batch_axes + 1}, node);
+}
+
+Values BatchScatter(const op::Scatter& op, const BatchedNode& node) {
+  return ExpandInputs(op::Scatter{{op.gather.axis + 1, op.gather.batch_axes + 1}, op.mode}, node);
 }
 
 Values BatchReduce(const op::Reduce& op, const BatchedNode& node) {
@@ -57,12 +100,8 @@ Values BatchPad(const op::Pad& op, const BatchedNode& node) {
   return node.graph.Apply(pad, node.inputs);
 }
 
-Values BatchConcat(const op::Concat& op, const BatchedNode& node) {
-  Values parts;
-  for (int index = 0; index < std::ssize(node.inputs); ++index) {
-    parts.push_back(node.Expanded(index));
-  }
-  return {Concat(parts, op.axis + 1)};
+Values BatchAddToRegion(const op::AddToRegion& op, const BatchedNode& node) {
+  return ExpandInputs(op::AddToRegion{Prepend({0, node.batch}, op.region)}, node);
 }
 
 }  // namespace
@@ -86,8 +125,11 @@ const BatchingRules& AllBatchingRules() {
     rules.Add(PassLeadingAxes<op::Conv>, PassLeadingAxes<op::ConvInputGrad>,
               PassLeadingAxes<op::Pool>, PassLeadingAxes<op::Softmax>);
     rules.Add(PassLeadingAxes<op::Unary>, PassLeadingAxes<op::Clamp>, PassLeadingAxes<op::Cast>);
-    rules.Add(BatchBinary, BatchCrossEntropy, BatchReduce);
-    rules.Add(BatchReshape, BatchTranspose, BatchBroadcast, BatchSlice, BatchPad, BatchConcat);
+    rules.Add(PassLeadingAxes<op::Normalize>, PassLeadingAxes<op::TopK>, PassLeadingAxes<op::FlatIndex>);
+    rules.Add(AlignInputs<op::Binary>, AlignInputs<op::Select>, AlignInputs<op::MatMul>);
+    rules.Add(ShiftAxis<op::Concat>, ShiftAxis<op::CumSum>, ShiftAxis<op::Resample>);
+    rules.Add(ExpandInputs<op::CrossEntropy>, BatchAttention, BatchGather, BatchScatter, BatchReduce);
+    rules.Add(BatchReshape, BatchTranspose, BatchBroadcast, BatchSlice, BatchPad, BatchAddToRegion);
     return rules;
   }();
   return kRules;

@@ -36,7 +36,12 @@ Types op::Unary::Infer(const Types& inputs) const {
 }
 
 bool op::UnaryGrad::ReadsOutput() const {
-  return kind == UnaryKind::kSqrt || kind == UnaryKind::kSigmoid || kind == UnaryKind::kTanh;
+  return kind == UnaryKind::kSigmoid || kind == UnaryKind::kTanh;
+}
+
+Types op::UnaryGrad::Infer(const Types& inputs) const {
+  RequireFloat(inputs);
+  return {inputs[0]};
 }
 
 std::string op::Clamp::Name() const {
@@ -87,6 +92,10 @@ Value Clamp(Value x, float low, float high) {
 }
 
 Value Binary(BinaryKind kind, Value a, Value b) {
+  if (const auto* pad = b.ProducedBy<op::Pad>(); pad != nullptr && pad->fill == 0 &&
+      kind == BinaryKind::kAdd && a.type() == b.type() && a.dtype() == DType::kFloat32) {
+    return a.graph().ApplyOne(op::AddToRegion{pad->region}, {a, b.operand(0)});
+  }
   const int rank = std::max(a.rank(), b.rank());
   return a.graph().ApplyOne(op::Binary{kind}, {WithRank(a, rank), WithRank(b, rank)});
 }

@@ -90,14 +90,14 @@ struct Unary {
   Types Infer(const Types& inputs) const;
 };
 
-// (dy, y or x) -> dx. It reads y where the derivative follows from it, as the next layer
+// (dy, y or x) -> dx, for the activation functions. It reads y where the derivative follows from it, as the next layer
 // usually keeps y anyway.
 struct UnaryGrad {
   UnaryKind kind = UnaryKind::kNeg;
 
   bool ReadsOutput() const;
   std::string Name() const { return Unary{kind}.Name() + " gradient"; }
-  Types Infer(const Types& inputs) const { return {inputs[0]}; }
+  Types Infer(const Types& inputs) const;
 };
 
 // ReLU, ReLU6 and their kin.

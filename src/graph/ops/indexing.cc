@@ -23,6 +23,16 @@ op::Gather GatherOp(Value x, Value indices, int64_t axis, int64_t batch_axes) {
   return {normalized, static_cast<int>(count)};
 }
 
+// The position along an axis of `size`, if `indices` is one constant that lies within it.
+std::optional<int64_t> FixedPosition(Value indices, int64_t size) {
+  if (indices.type().elements() != 1) return std::nullopt;
+  const std::optional<Array> constant = ReadConstant(indices.graph().tensors[indices.id()]);
+  if (!constant) return std::nullopt;
+  const int64_t index = constant->Cast(DType::kInt64).values<int64_t>()[0];
+  if (index < -size || index >= size) return std::nullopt;
+  return index < 0 ? index + size : index;
+}
+
 // The part of `x` that element-wise `indices` along `axis` can reach.
 Region Reach(Value x, Value indices, int64_t axis) {
   if (indices.rank() != x.rank()) {
@@ -91,7 +101,13 @@ Types op::FlatIndex::Infer(const Types& inputs) const {
 }
 
 Value Gather(Value x, Value indices, int64_t axis, int64_t batch_axes) {
-  return x.graph().ApplyOne(GatherOp(x, indices, axis, batch_axes), {x, AsIndices(indices)});
+  const op::Gather gather = GatherOp(x, indices, axis, batch_axes);
+  const Values inputs = {x, AsIndices(indices)};
+  if (const auto position = FixedPosition(indices, x.dim(gather.axis))) {
+    const Shape shape = gather.Infer({x.type(), inputs[1].type()})[0].shape;
+    return Reshape(Slice(x, gather.axis, {*position, 1}), shape);
+  }
+  return x.graph().ApplyOne(gather, inputs);
 }
 
 Value Scatter(Value base, Value indices, Value updates, int64_t axis, ScatterMode mode,

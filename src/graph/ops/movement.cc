@@ -1,7 +1,5 @@
 #include "graph/ops/movement.h"
 
-#include <numeric>
-
 #include "base/arithmetic.h"
 #include "graph/ops/checks.h"
 
@@ -32,6 +30,22 @@ void RequirePermutation(std::vector<int> permutation, int rank) {
   if (permutation != IdentityPermutation(rank)) {
     Reject("{} is not a permutation of {} axes", ToString(given), rank);
   }
+}
+
+struct Transposition {
+  Value source;
+  std::vector<int> order;  // in which the axes of the result lie in the source
+};
+
+// Sees through a reshape after the transposition, where that only regroups its axes.
+std::optional<Transposition> AsTransposition(Value x) {
+  const Value moved = x.ProducedBy<op::Reshape>() != nullptr ? x.operand(0) : x;
+  const auto* transpose = moved.ProducedBy<op::Transpose>();
+  if (transpose == nullptr) return std::nullopt;
+  const auto order =
+      OrderAfterReshape(InversePermutation(transpose->permutation), moved.shape(), x.shape());
+  if (!order) return std::nullopt;
+  return Transposition{moved.operand(0), *order};
 }
 
 }  // namespace
@@ -75,6 +89,13 @@ Types op::Pad::Infer(const Types& inputs) const {
   return {{inputs[0].dtype, shape}};
 }
 
+Types op::AddToRegion::Infer(const Types& inputs) const {
+  RequireInputs(inputs, 2, 2);
+  RequireFloat(inputs);
+  RequireType(inputs[1], Slice{region}.Infer({inputs[0]})[0], "the part");
+  return {inputs[0]};
+}
+
 Types op::Concat::Infer(const Types& inputs) const {
   RequireInputs(inputs, 1, Graph::kMaxNodes);
   RequireRankAtLeast(inputs[0], axis + 1);
@@ -108,13 +129,13 @@ Value WithRank(Value x, int rank) {
 Value Transpose(Value x, std::vector<int> permutation) {
   for (int& axis : permutation) axis = NormalizeAxis(axis, x.rank());
   RequirePermutation(permutation, x.rank());
-  if (const auto* earlier = x.ProducedBy<op::Transpose>()) {
-    permutation = Permute(earlier->permutation, permutation);
-    x = x.operand(0);
+  if (const auto earlier = AsTransposition(x)) {
+    permutation = Permute(InversePermutation(earlier->order), permutation);
+    x = Reshape(earlier->source, Permute(x.shape(), earlier->order));
   }
-  std::vector<int> moved = permutation;
-  std::erase_if(moved, [&](int axis) { return x.dim(axis) == 1; });
-  if (std::ranges::is_sorted(moved)) return Reshape(x, Permute(x.shape(), permutation));
+  if (std::ranges::is_sorted(EffectiveOrder(permutation, x.shape()))) {
+    return Reshape(x, Permute(x.shape(), permutation));
+  }
   return x.graph().ApplyOne(op::Transpose{std::move(permutation)}, {x});
 }
 
@@ -167,18 +188,6 @@ Value Concat(const Values& parts, int64_t axis) {
   if (parts.empty()) Reject("a concatenation has no inputs");
   const op::Concat concat{NormalizeAxis(axis, parts[0].rank())};
   return parts.size() == 1 ? parts[0] : parts[0].graph().ApplyOne(concat, parts);
-}
-
-std::vector<int> IdentityPermutation(int rank) {
-  std::vector<int> permutation(rank);
-  std::iota(permutation.begin(), permutation.end(), 0);
-  return permutation;
-}
-
-std::vector<int> InversePermutation(const std::vector<int>& permutation) {
-  std::vector<int> inverse(permutation.size());
-  for (int axis = 0; axis < std::ssize(permutation); ++axis) inverse[permutation[axis]] = axis;
-  return inverse;
 }
 
 }  // namespace snugfit

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "graph/graph.h"
+#include "graph/ops/axis_order.h"
 
 // Operators that move elements of any type without computing.
 
@@ -61,6 +62,16 @@ struct Pad {
   Types Infer(const Types& inputs) const;
 };
 
+// (base, part) -> the float32 base with the part added to its `region`. It is what adding a Pad of
+// zeros comes to, at the cost of the part alone, so that many slices of one tensor have a cheap
+// gradient.
+struct AddToRegion {
+  Region region;
+
+  std::string Name() const { return "add to region"; }
+  Types Infer(const Types& inputs) const;
+};
+
 struct Concat {
   int axis = 0;
 
@@ -83,16 +94,5 @@ Value Slice(Value x, int64_t axis, Range range);
 Value Reverse(Value x, int64_t axis);
 Value Pad(Value x, const Shape& before, const Shape& after, double fill = 0);  // negative crops
 Value Concat(const Values& parts, int64_t axis);
-
-std::vector<int> IdentityPermutation(int rank);
-std::vector<int> InversePermutation(const std::vector<int>& permutation);
-
-template <class T>
-std::vector<T> Permute(const std::vector<T>& items, const std::vector<int>& permutation) {
-  std::vector<T> result;
-  result.reserve(permutation.size());
-  for (const int index : permutation) result.push_back(items[index]);
-  return result;
-}
 
 }  // namespace snugfit

@@ -16,6 +16,11 @@ Types op::Normalize::Infer(const Types& inputs) const {
   return {inputs[0]};
 }
 
+Types op::NormalizeGrad::Infer(const Types& inputs) const {
+  if (with_weights) return {inputs[0], inputs[2], inputs[2]};
+  return {inputs[0]};
+}
+
 Value Normalize(NormKind kind, Value x, float epsilon, std::optional<Value> scale,
                 std::optional<Value> shift, int64_t first_axis) {
   const Shape shape = x.shape();

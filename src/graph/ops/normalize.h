@@ -21,6 +21,15 @@ struct Normalize {
   Types Infer(const Types& inputs) const;
 };
 
+// (dy, x, scale if any) -> dx, and the gradients of a scale and a shift if asked for.
+struct NormalizeGrad {
+  Normalize normalize;
+  bool with_weights = false;
+
+  std::string Name() const { return normalize.Name() + " gradient"; }
+  Types Infer(const Types& inputs) const;
+};
+
 }  // namespace op
 
 // Normalises float32 `x` over its axes from `first_axis` on, as one. `scale` and `shift` may have

@@ -1,6 +1,7 @@
 #include "graph/ops/movement.h"
 
 #include "graph/ops/reduce.h"
+#include "graph/ops/resample.h"
 #include "train/gradients/rules.h"
 
 namespace snugfit {
@@ -24,6 +25,16 @@ void SliceGradient(const op::Slice& slice, Backward& node) {
 
 void PadGradient(const op::Pad& pad, Backward& node) { node.Give(0, Slice(node.dy, pad.region)); }
 
+void AddToRegionGradient(const op::AddToRegion& add, Backward& node) {
+  if (node.Wants(0)) node.Give(0, node.dy);
+  if (node.Wants(1)) node.Give(1, Slice(node.dy, add.region));
+}
+
+void ResampleGradient(const op::Resample& resample, Backward& node) {
+  auto transposed = std::make_shared<const SparseMatrix>(resample.matrix->Transposed());
+  node.Give(0, node.graph.ApplyOne(op::Resample{resample.axis, std::move(transposed)}, {node.dy}));
+}
+
 void ConcatGradient(const op::Concat& concat, Backward& node) {
   int64_t begin = 0;
   for (size_t index = 0; index < node.inputs.size(); ++index) {
@@ -37,7 +48,7 @@ void ConcatGradient(const op::Concat& concat, Backward& node) {
 
 void AddMovementGradients(GradientRules& rules) {
   rules.Add(ReshapeGradient, TransposeGradient, BroadcastGradient, SliceGradient, PadGradient,
-            ConcatGradient);
+            AddToRegionGradient, ResampleGradient, ConcatGradient);
 }
 
 }  // namespace snugfit

@@ -2,6 +2,12 @@
 
 namespace snugfit {
 
+void Backward::GiveWanted(const Values& of_inputs) {
+  for (size_t index = 0; index < of_inputs.size(); ++index) {
+    if (Wants(index)) Give(index, of_inputs[index]);
+  }
+}
+
 Value Backward::Save(const Op& op, const Values& operands) {
   const Value saved = graph.ApplyOne(op, operands);
   graph.tensors[saved.id()].role = Role::kLayerScope;
@@ -13,6 +19,8 @@ const GradientRules& AllGradientRules() {
     GradientRules rules;
     AddWindowGradients(rules);
     AddElementwiseGradients(rules);
+    AddIndexingGradients(rules);
+    AddMatrixGradients(rules);
     AddMovementGradients(rules);
     AddReduceGradients(rules);
     return rules;

@@ -18,6 +18,8 @@ struct Backward {
 
   bool Wants(size_t index) const { return index < wanted.size() && wanted[index]; }
   void Give(size_t index, Value gradient) { gradients[index] = gradient; }
+  // Takes the gradients of the first inputs, in order, and gives those that are wanted.
+  void GiveWanted(const Values& of_inputs);
   // For a small stand-in that lets a large forward tensor go.
   Value Save(const Op& op, const Values& operands);
 };
@@ -27,6 +29,8 @@ using GradientRules = RuleTable<void, Backward>;
 // One for each file in this folder.
 void AddWindowGradients(GradientRules& rules);
 void AddElementwiseGradients(GradientRules& rules);
+void AddIndexingGradients(GradientRules& rules);
+void AddMatrixGradients(GradientRules& rules);
 void AddMovementGradients(GradientRules& rules);
 void AddReduceGradients(GradientRules& rules);
 
