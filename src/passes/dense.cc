@@ -1,0 +1,90 @@
+#include "passes/dense.h"
+
+#include <map>
+#include <tuple>
+
+#include "graph/ops/conv.h"
+#include "graph/ops/matmul.h"
+#include "graph/ops/movement.h"
+#include "passes/pattern.h"
+
+namespace snugfit {
+namespace {
+
+Value WithoutReshape(Value x) { return x.ProducedBy<op::Reshape>() != nullptr ? x.operand(0) : x; }
+
+// A matrix that many products share, as the steps of a recurrent layer do, is transposed once. The
+// transposition can then become part of its encoding.
+class DenseWeights {
+ public:
+  Value Of(Value matrix, bool has_outputs_first) {
+    const std::tuple key(WithoutReshape(matrix).id(), matrix.dim(-1), has_outputs_first);
+    if (const auto found = made_.find(key); found != made_.end()) return found->second;
+    const Value flat = Reshape(matrix, {matrix.dim(-2), matrix.dim(-1)});
+    return made_.emplace(key, has_outputs_first ? flat : Transpose(flat, {1, 0})).first->second;
+  }
+
+ private:
+  std::map<std::tuple<TensorId, int64_t, bool>, Value> made_;
+};
+
+std::optional<Value> ProductAsDense(const Site& site, DenseWeights& weights) {
+  const auto* product = site.op.As<op::MatMul>();
+  if (product == nullptr) return std::nullopt;
+  const Value a = site.inputs[0];
+  const Value b = site.inputs[1];
+  const int64_t elements = b.type().elements();
+  if (!site.facts.IsConstant(b) || elements == 0 || elements != b.dim(-2) * b.dim(-1)) {
+    return std::nullopt;
+  }
+  return Dense(product->transpose_a ? MoveAxis(a, -1, -2) : a, weights.Of(b, product->transpose_b),
+               std::nullopt);
+}
+
+bool SwapsLastAxes(Value x) {
+  const auto* transpose = x.ProducedBy<op::Transpose>();
+  if (transpose == nullptr) return false;
+  std::vector<int> swapped = IdentityPermutation(x.rank());
+  std::swap(swapped[x.rank() - 1], swapped[x.rank() - 2]);
+  return transpose->permutation == swapped;
+}
+
+std::optional<Value> ProductOfTransposes(const Site& site) {
+  const auto* product = site.op.As<op::MatMul>();
+  if (product == nullptr) return std::nullopt;
+  const Value a = site.inputs[0];
+  const Value b = site.inputs[1];
+  const bool swap_a = SwapsLastAxes(a);
+  const bool swap_b = SwapsLastAxes(b);
+  if (!swap_a && !swap_b) return std::nullopt;
+  return MatMul(swap_a ? a.operand(0) : a, swap_b ? b.operand(0) : b,
+                product->transpose_a != swap_a, product->transpose_b != swap_b);
+}
+
+std::optional<Value> SumAsBias(const Site& site) {
+  return EitherWay(MatchBinary(BinaryKind::kAdd, site), [&](Value y, Value bias) -> std::optional<Value> {
+    const Value layer = WithoutReshape(y);
+    const auto* conv = layer.ProducedBy<op::Conv>();
+    if (conv == nullptr || ProducerOf(layer).inputs.size() != 2 || !site.facts.HasOneUse(y) ||
+        !site.facts.HasOneUse(layer) || !IsChannelVector(bias, y, site.facts) ||
+        layer.dim(-1) != y.dim(-1)) {
+      return std::nullopt;
+    }
+    y.graph().current_origin = ProducerOf(layer).origin;
+    const Values inputs = {layer.operand(0), layer.operand(1), Reshape(bias, {-1})};
+    return Reshape(y.graph().ApplyOne(*conv, inputs), y.shape());
+  });
+}
+
+}  // namespace
+
+void RecognizeDenseLayers(Graph& graph) {
+  DenseWeights weights;
+  RewritePattern(graph, [&](const Site& site) {
+    if (const auto dense = ProductAsDense(site, weights)) return dense;
+    if (const auto product = ProductOfTransposes(site)) return product;
+    return SumAsBias(site);
+  });
+}
+
+}  // namespace snugfit

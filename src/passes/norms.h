@@ -1,0 +1,11 @@
+#pragma once
+
+#include "graph/graph.h"
+
+namespace snugfit {
+
+// Finds layer and RMS normalisation over the last axes, as PyTorch and Keras spell them out, and
+// marks the scales and shifts that follow as weights.
+void RecognizeNorms(Graph& graph);
+
+}  // namespace snugfit
