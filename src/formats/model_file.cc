@@ -2,6 +2,7 @@
 
 #include "base/fail.h"
 #include "base/input_file.h"
+#include "formats/onnx/onnx_file.h"
 #include "formats/tflite/tflite_file.h"
 
 namespace snugfit {
@@ -14,6 +15,7 @@ std::unique_ptr<ModelFile> OpenByContent(SharedBytes bytes,
   try {
     if (bytes->size() == 0) Reject("it is empty");
     if (IsTflite(*bytes)) return OpenTflite(std::move(bytes), std::move(source));
+    if (IsOnnx(*bytes)) return OpenOnnx(bytes, std::move(source));
     Reject("it is not a TFLite, Circle or ONNX model");
   } catch (const Error& error) {
     Fail(error.code(), "cannot load {}: {}", name, error.what());
