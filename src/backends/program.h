@@ -33,6 +33,7 @@ struct Operand {
 // Where an input of a concatenation could lie inside its output. The kernel skips one that does.
 struct Part {
   int input = 0;
+  int64_t bytes = 0;
   int64_t offset = 0;      // in bytes
   int64_t row_stride = 0;  // see Port
   int64_t columns = 0;     // of a row, where there are gaps
@@ -59,9 +60,13 @@ struct Task {
 
 // A task applied to buffers. Recomputation applies one task again to other buffers.
 struct Step {
+  // The runtime adds the steps that move data in and out of the arena. Their task has no kernel.
+  enum class Kind : uint8_t { kKernel, kLoad, kFeed, kFetch };
+
   std::shared_ptr<const Task> task;
   std::vector<Operand> inputs;
   std::vector<BufferId> outputs;
+  Kind kind = Kind::kKernel;
 };
 
 // A lowered graph: steps in an order in which they can run, with no memory assigned yet.

@@ -79,9 +79,10 @@ void LowerConcat(const op::Concat& concat, Lowering& lowering) {
     const Shape& shape = lowering.input_type(index).shape;
     copies.emplace_back(StridedWalk(shape, {strides, DenseStrides(shape)}), offset);
     if (IsContiguous({0, strides}, shape)) {
-      task.parts.push_back({index, offset});
+      task.parts.push_back({index, ElementCount(shape) * size, offset});
     } else if (concat.axis == type.rank() - 1) {
-      task.parts.push_back({index, offset, type.shape.back(), shape.back()});
+      task.parts.push_back(
+          {index, ElementCount(shape) * size, offset, type.shape.back(), shape.back()});
     }
     offset += shape[concat.axis] * strides[concat.axis] * size;
   }

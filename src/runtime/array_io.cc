@@ -1,0 +1,48 @@
+#include "runtime/array_io.h"
+
+#include "backends/cpu/cpu_backend.h"
+#include "runtime/compiler.h"
+
+namespace snugfit {
+namespace {
+
+class ArrayIo final : public Io {
+ public:
+  ArrayIo(std::span<const ArrayView> inputs, std::span<Array> outputs)
+      : inputs_(inputs), outputs_(outputs) {}
+
+  void Feed(int input, const MicroBatch& /*samples*/, std::span<std::byte> target) override {
+    Ensure(inputs_[input].bytes.size() == target.size(), "an input has the size of its tensor");
+    std::ranges::copy(inputs_[input].bytes, target.begin());
+  }
+
+  void Fetch(const MicroBatch& /*samples*/, std::span<const Port> outputs) override {
+    for (size_t i = 0; i < outputs.size(); ++i) {
+      std::copy_n(outputs[i].data, outputs_[i].bytes().size(), outputs_[i].bytes().begin());
+    }
+  }
+
+ private:
+  std::span<const ArrayView> inputs_;
+  std::span<Array> outputs_;
+};
+
+}  // namespace
+
+void RunOnArrays(Executor& executor, std::span<const ArrayView> inputs, std::span<Array> outputs) {
+  ArrayIo io(inputs, outputs);
+  executor.Run(io);
+}
+
+std::vector<Array> RunOnce(const Graph& graph, std::span<const ArrayView> inputs, int threads) {
+  const Plan plan = CompileAsIs(graph, CpuBackend(), threads);
+  ThreadPool pool(threads);
+  Executor executor(plan, pool);
+  std::vector<Array> outputs;
+  outputs.reserve(graph.outputs.size());
+  for (const TensorId id : graph.outputs) outputs.push_back(Array::Zeros(graph.tensors[id].type));
+  RunOnArrays(executor, inputs, outputs);
+  return outputs;
+}
+
+}  // namespace snugfit

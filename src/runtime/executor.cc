@@ -1,0 +1,135 @@
+#include "runtime/executor.h"
+
+#include "base/denormals.h"
+#include "runtime/parameter_io.h"
+
+namespace snugfit {
+
+struct Executor::Pass {
+  Io* io = nullptr;
+  int64_t samples = 0;
+  int active_lanes = 1;
+  std::span<const TensorId> watched;
+
+  Pass() = default;
+  Pass(Io& io, int64_t samples, const BatchSplit& split)
+      : io(&io),
+        samples(samples),
+        active_lanes(std::min<int64_t>(split.lanes, CeilDiv(samples, split.micro_batch))) {}
+};
+
+Executor::Executor(const Plan& plan, ThreadPool& pool, std::span<std::byte> memory)
+    : plan_(plan),
+      pool_(pool),
+      arena_(memory.empty() ? std::make_unique<Arena>(plan.arena_bytes())
+                            : std::make_unique<Arena>(plan.arena_bytes(), memory)),
+      ports_(plan.schedule.split.lanes) {
+  const Schedule& schedule = plan.schedule;
+  Ensure(pool.threads() == schedule.split.threads, "the plan was made for this pool");
+  for (const Step& step : schedule.steps) {
+    first_port_.push_back(static_cast<int>(ports_[0].size()));
+    if (step.kind == Step::Kind::kFetch) forward_end_ = static_cast<int>(first_port_.size());
+    for (int lane = 0; lane < std::ssize(ports_); ++lane) {
+      for (const Operand& input : step.inputs) ports_[lane].push_back(PortOf(input, lane));
+      for (const BufferId output : step.outputs) ports_[lane].push_back(PortOf({output}, lane));
+    }
+  }
+  const FlushDenormals flush;
+  RunSteps({}, 0, schedule.End(Phase::kSetup), {});
+}
+
+Port Executor::PortOf(const Operand& operand, int lane) const {
+  const Home& home = plan_.storage.homes[operand.buffer];
+  return {arena_->data() + plan_.OffsetOf(home.slot, lane) + home.offset + operand.offset,
+          home.row_stride, plan_.schedule.buffers[operand.buffer].accumulator};
+}
+
+void Executor::Run(Io& io, int64_t samples) {
+  const Schedule& schedule = plan_.schedule;
+  Ensure(samples >= 1 && samples <= schedule.split.batch, "a step has at most a batch of samples");
+  const FlushDenormals flush;
+  const Pass pass(io, samples, schedule.split);
+  RunBody(pass, schedule.End(Phase::kBody));
+  RunSteps(pass, schedule.Begin(Phase::kEpilogue), schedule.End(Phase::kEpilogue), {});
+}
+
+void Executor::RunForward(Io& io, int64_t samples, std::span<const TensorId> watched) {
+  const FlushDenormals flush;
+  Pass pass(io, samples, plan_.schedule.split);
+  pass.watched = watched;
+  RunBody(pass, forward_end_);
+}
+
+// Micro-batches go to lanes by their number and not by who is free, so sums keep their order.
+void Executor::RunBody(const Pass& pass, int end) {
+  const Schedule& schedule = plan_.schedule;
+  const int64_t size = schedule.split.micro_batch;
+  arena_->Reclaim();
+  RunSteps(pass, schedule.Begin(Phase::kPrologue), schedule.End(Phase::kPrologue), {});
+  pool_.ParallelFor(pass.active_lanes, [&](int64_t lane, int /*thread*/) {
+    for (int64_t first = lane * size; first < pass.samples; first += schedule.split.lanes * size) {
+      RunSteps(pass, schedule.Begin(Phase::kBody), end,
+               {first, std::min(size, pass.samples - first), static_cast<int>(lane)});
+    }
+  });
+}
+
+void Executor::RunSteps(const Pass& pass, int begin, int end, const MicroBatch& samples) {
+  for (int index = begin; index < end; ++index) {
+    RunStep(pass, index, samples);
+    for (int watched = 0; watched < std::ssize(pass.watched); ++watched) {
+      const std::optional<Operand>& place = plan_.places[pass.watched[watched]];
+      if (place && std::ranges::count(plan_.schedule.steps[index].outputs, place->buffer) > 0) {
+        pass.io->Observe(watched, samples,
+                         reinterpret_cast<const float*>(PortOf(*place, samples.lane).data));
+      }
+    }
+  }
+}
+
+void Executor::RunStep(const Pass& pass, int index, const MicroBatch& samples) {
+  const Schedule& schedule = plan_.schedule;
+  const Step& step = schedule.steps[index];
+  const std::span<const Port> inputs(ports_[samples.lane].data() + first_port_[index],
+                                     step.inputs.size());
+  const std::span outputs(inputs.data() + inputs.size(), step.outputs.size());
+  if (step.kind == Step::Kind::kFetch) return pass.io->Fetch(samples, inputs);
+  if (step.kind != Step::Kind::kKernel) {
+    const Buffer& buffer = schedule.buffers[step.outputs[0]];
+    if (step.kind == Step::Kind::kLoad) {
+      return LoadParameter(plan_.tensors[buffer.tensor], buffer.layout, outputs[0].data);
+    }
+    const auto input = std::ranges::find(plan_.inputs, buffer.tensor) - plan_.inputs.begin();
+    return pass.io->Feed(static_cast<int>(input), samples,
+                         {outputs[0].data, static_cast<size_t>(buffer.bytes)});
+  }
+  const int scratch = plan_.storage.scratch_slots[index];
+  const bool shared = schedule.split.ThreadsIn(schedule.PhaseOf(index)) > 1;
+  try {
+    step.task->kernel({
+        .inputs = inputs,
+        .outputs = outputs,
+        .scratch = scratch < 0 ? nullptr : arena_->data() + plan_.OffsetOf(scratch, samples.lane),
+        .shared_scratch_bytes = RoundUp(step.task->scratch_bytes, kAlignment),
+        .thread_scratch_bytes = RoundUp(step.task->thread_scratch_bytes, kAlignment),
+        .pool = shared ? &pool_ : &alone_,
+        .first_micro_batch = samples.first < schedule.split.lanes * schedule.split.micro_batch,
+        .active_lanes = pass.active_lanes,
+        .lane_bytes = plan_.lane_bytes,
+    });
+  } catch (const Error& error) {
+    const NodeOrigin& origin = step.task->origin;
+    if (origin.index < 0) throw;
+    Fail(error.code(), "{} (node {}, '{}'): {}", step.task->name, origin.index, origin.name,
+         error.what());
+  }
+}
+
+SharedBytes Executor::StoredWeights(TensorId id) const {
+  const std::optional<Operand>& place = plan_.places[id];
+  if (!place) return plan_.tensors[id].parameter->bytes;
+  return StoredForm(plan_.tensors[id], plan_.schedule.buffers[place->buffer].layout,
+                    PortOf(*place, 0).data);
+}
+
+}  // namespace snugfit

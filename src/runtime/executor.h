@@ -1,0 +1,64 @@
+#pragma once
+
+#include <memory>
+
+#include "runtime/arena.h"
+#include "runtime/plan.h"
+
+namespace snugfit {
+
+// Samples `first` to `first + count` of a batch. Its buffers have room for a whole micro-batch.
+struct MicroBatch {
+  int64_t first = 0;
+  int64_t count = 0;
+  int lane = 0;
+};
+
+// The caller's side of a run. Lanes call it from their own threads. If it throws, the run stops;
+// up to and including Fetch(), no weight has changed.
+class Io {
+ public:
+  virtual ~Io() = default;
+  // Fills an input of the graph, perhaps more than once: an input is cheap to recompute.
+  virtual void Feed(int input, const MicroBatch& samples, std::span<std::byte> target) = 0;
+  virtual void Fetch(const MicroBatch& samples, std::span<const Port> outputs) = 0;
+  // See Executor::RunForward().
+  virtual void Observe(int /*watched*/, const MicroBatch& /*samples*/, const float* /*values*/) {}
+};
+
+// Runs a plan. Every address is worked out at construction, so a step allocates nothing.
+class Executor {
+ public:
+  // Runs the set-up phase, in `memory` if that is given. `plan` and `pool` must outlive it.
+  Executor(const Plan& plan, ThreadPool& pool, std::span<std::byte> memory = {});
+
+  // One step on at most a batch of samples.
+  void Run(Io& io, int64_t samples = 1);
+  // Any number of samples, only as far as the outputs: validation needs no plan of its own. Shows
+  // each `watched` tensor to Io::Observe() as it is computed.
+  void RunForward(Io& io, int64_t samples, std::span<const TensorId> watched = {});
+
+  // The present value of a trainable parameter, as the file stores it.
+  SharedBytes StoredWeights(TensorId id) const;
+
+  // The next run takes the memory up again.
+  void ReleaseTransient() { arena_->ReleaseFrom(plan_.persistent_bytes); }
+
+ private:
+  struct Pass;
+
+  Port PortOf(const Operand& operand, int lane) const;
+  void RunBody(const Pass& pass, int end);
+  void RunSteps(const Pass& pass, int begin, int end, const MicroBatch& samples);
+  void RunStep(const Pass& pass, int index, const MicroBatch& samples);
+
+  const Plan& plan_;
+  ThreadPool& pool_;
+  ThreadPool alone_{1};
+  std::unique_ptr<Arena> arena_;
+  std::vector<int> first_port_;           // by step
+  std::vector<std::vector<Port>> ports_;  // by lane: each step's inputs, then its outputs
+  int forward_end_ = 0;
+};
+
+}  // namespace snugfit
