@@ -23,6 +23,7 @@ endif()
 find_package(PkgConfig REQUIRED)
 find_package(Threads REQUIRED)
 find_package(fmt REQUIRED)
+find_package(nlohmann_json REQUIRED)
 find_package(ZLIB REQUIRED)
 pkg_check_modules(hwy REQUIRED IMPORTED_TARGET libhwy)
 pkg_check_modules(minizip REQUIRED IMPORTED_TARGET minizip)
@@ -41,8 +42,10 @@ add_library(snugfit STATIC ${snugfit_sources} ${generated_dir}/tflite/schema_gen
 add_library(snugfit::snugfit ALIAS snugfit)
 target_compile_features(snugfit PUBLIC cxx_std_20)
 target_include_directories(snugfit PUBLIC include PRIVATE src)
+# FlatBuffers then needs its headers only.
+target_compile_definitions(snugfit PUBLIC FLATBUFFERS_LOCALE_INDEPENDENT=0)
 target_include_directories(snugfit SYSTEM PUBLIC $<BUILD_INTERFACE:${generated_dir}>)
-target_link_libraries(snugfit PRIVATE fmt::fmt Threads::Threads ZLIB::ZLIB PkgConfig::hwy
+target_link_libraries(snugfit PRIVATE fmt::fmt nlohmann_json::nlohmann_json Threads::Threads ZLIB::ZLIB PkgConfig::hwy
                                       PkgConfig::minizip ${csv_library})
 
 # Three vector widths on x86, from SSSE3 up, and NEON on Arm. Each further target would cost build

@@ -1,7 +1,11 @@
 #include "formats/model_file.h"
 
+#include <filesystem>
+
+#include "base/atomic_file.h"
 #include "base/fail.h"
 #include "base/input_file.h"
+#include "formats/nnpackage/package.h"
 #include "formats/onnx/onnx_file.h"
 #include "formats/tflite/tflite_file.h"
 
@@ -9,14 +13,18 @@ namespace snugfit {
 namespace {
 
 // `source` is the file that `bytes` are, or null for a caller's buffer.
-std::unique_ptr<ModelFile> OpenByContent(SharedBytes bytes,
-                                         std::shared_ptr<const InputFile> source) {
-  const std::string name = source ? source->path() : "the model";
+std::unique_ptr<ModelFile> OpenByContent(const SharedBytes& bytes,
+                                         const std::shared_ptr<const InputFile>& source) {
+  if (bytes->size() == 0) Reject("it is empty");
+  if (IsTflite(*bytes)) return std::make_unique<TfliteFile>(bytes, source);
+  if (IsOnnx(*bytes)) return OpenOnnx(bytes, source);
+  Reject("it is not a TFLite, Circle or ONNX model");
+}
+
+std::unique_ptr<ModelFile> Load(std::string_view name,
+                                const std::function<std::unique_ptr<ModelFile>()>& open) {
   try {
-    if (bytes->size() == 0) Reject("it is empty");
-    if (IsTflite(*bytes)) return OpenTflite(std::move(bytes), std::move(source));
-    if (IsOnnx(*bytes)) return OpenOnnx(bytes, std::move(source));
-    Reject("it is not a TFLite, Circle or ONNX model");
+    return open();
   } catch (const Error& error) {
     Fail(error.code(), "cannot load {}: {}", name, error.what());
   }
@@ -24,13 +32,18 @@ std::unique_ptr<ModelFile> OpenByContent(SharedBytes bytes,
 
 }  // namespace
 
+void ModelFile::RequireWritable(const std::string& path) const { AtomicFile trial(path); }
+
 std::unique_ptr<ModelFile> OpenModelFile(const std::string& path) {
+  std::error_code missing;  // opening it reports that
+  if (std::filesystem::is_directory(path, missing))
+    return Load(path, [&] { return OpenNnpackage(path); });
   const auto file = std::make_shared<const InputFile>(path);
-  return OpenByContent(file, file);
+  return Load(path, [&] { return OpenByContent(file, file); });
 }
 
 std::unique_ptr<ModelFile> OpenModelFile(SharedBytes bytes) {
-  return OpenByContent(std::move(bytes), nullptr);
+  return Load("the model", [&] { return OpenByContent(bytes, nullptr); });
 }
 
 }  // namespace snugfit

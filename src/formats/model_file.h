@@ -55,12 +55,15 @@ class ModelFile {
   // The model with the head replaced, and with the shapes after it changed to match.
   virtual std::unique_ptr<ModelFile> WithHead(const NewHead& head) const = 0;
 
+  // Throws if Save() could not write there, so that this can be known before training.
+  virtual void RequireWritable(const std::string& path) const;
+
   // Atomically writes the original with the edits applied, and all else in it unchanged. An edit
   // never reaches another tensor that shares its bytes, or a node outside Parameter::readers.
   virtual void Save(std::span<const WeightEdit> edits, const std::string& path) const = 0;
 };
 
-// The format is told by the content.
+// The format is told by the content. A folder is an nnpackage.
 std::unique_ptr<ModelFile> OpenModelFile(const std::string& path);
 std::unique_ptr<ModelFile> OpenModelFile(SharedBytes bytes);
 

@@ -103,6 +103,9 @@ class FlatModel {
 
 // Empty for a type that snugfit does not have.
 std::optional<DType> DTypeOf(const fb::Tensor& tensor);
+inline bool IsComplex(const fb::Tensor& tensor) {
+  return tensor.type() == fb::TensorType::COMPLEX64;
+}
 // With -1 for each axis that is dynamic.
 Shape DeclaredShape(const fb::Tensor& tensor);
 // Operators have no names of their own, so they go by their first output's.

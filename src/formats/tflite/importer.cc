@@ -1,16 +1,45 @@
 #include "formats/tflite/importer.h"
 
 #include "base/fail.h"
+#include "formats/layers/arrange.h"
 #include "formats/tflite/operators.h"
+#include "formats/tflite/sparse.h"
+#include "graph/ops/elementwise.h"
+#include "graph/ops/indexing.h"
 #include "graph/ops/movement.h"
 
 namespace snugfit::tflite {
 namespace {
 
-DType RequireDType(const fb::Tensor& tensor) {
-  const std::optional<DType> dtype = DTypeOf(tensor);
-  if (!dtype) Reject("tensor '{}' has a type that is not supported", Text(tensor.name()));
-  return *dtype;
+// A float16 tensor may be held in float32, as a sparse one is once it has been made dense.
+void RequireCarrier(const fb::Tensor& tensor, Value value) {
+  const DType dtype = CarrierOf(tensor);
+  if (value.dtype() != dtype && (dtype != DType::kFloat16 || value.dtype() != DType::kFloat32)) {
+    Reject("tensor '{}' is declared as {}, but gets {}", Text(tensor.name()), NameOf(dtype),
+           ToString(value.type()));
+  }
+}
+
+// The stored elements stay the parameter, so training keeps the pattern of zeros.
+Value Densify(Value elements, const std::vector<int32_t>& positions, const Shape& shape) {
+  MarkWeight(elements, WeightKind::kMatrix);
+  if (elements.dtype() == DType::kFloat16) elements = Cast(elements, DType::kFloat32);
+  const Value indices = elements.graph().AddConstant(Array(elements.shape(), positions));
+  const Value zeros = Full(elements, {ElementCount(shape)}, 0);
+  return Reshape(Scatter(zeros, indices, elements, 0, ScatterMode::kAdd), shape);
+}
+
+Values LowerWith(const OperatorRule& rule, Frame& frame, const fb::Operator& table) {
+  const Operation op(frame, table);
+  const std::span outputs = Items(table.outputs());
+  Values results = rule.lower(op);
+  if (results.size() != outputs.size()) {
+    Reject("it has {} outputs, but makes {}", outputs.size(), results.size());
+  }
+  if (MovesComplex(rule.code) && IsComplex(*frame.subgraph().tensors[outputs[0]])) {
+    results[0] = Stack({results[0], rule.lower(op.On(ComplexPart::kImaginary))[0]}, 0);
+  }
+  return results;
 }
 
 // Says where an error arose, unless a graph operator or an inner subgraph has said so.
@@ -22,6 +51,14 @@ DType RequireDType(const fb::Tensor& tensor) {
 }
 
 }  // namespace
+
+DType CarrierOf(const fb::Tensor& tensor) {
+  if (IsComplex(tensor)) return DType::kFloat32;
+  if (tensor.type() == fb::TensorType::RESOURCE) return DType::kInt32;
+  const std::optional<DType> dtype = DTypeOf(tensor);
+  if (!dtype) Reject("tensor '{}' has a type that is not supported", Text(tensor.name()));
+  return *dtype;
+}
 
 Values Importer::Call(int64_t index, const Values& arguments) {
   const Subgraph& subgraph = model_.subgraph(index);
@@ -38,7 +75,9 @@ Values Importer::Call(int64_t index, const Values& arguments) {
   --depth_;
 
   Values results;
-  for (const int output : subgraph.outputs()) results.push_back(frame.Get(output));
+  for (const int output : subgraph.outputs()) {
+    results.push_back(Cast(frame.Get(output), CarrierOf(*subgraph.tensors[output])));
+  }
   return results;
 }
 
@@ -55,11 +94,8 @@ void Importer::Lower(Frame& frame, int index) {
     }
     const OperatorRule* rule = FindRule(model_, table);
     if (rule == nullptr) Reject("this operator is not supported");
-    const Values results = rule->lower(Operation(frame, table));
+    const Values results = LowerWith(*rule, frame, table);
     const std::span outputs = Items(table.outputs());
-    if (results.size() != outputs.size()) {
-      Reject("it has {} outputs, but makes {}", outputs.size(), results.size());
-    }
     for (size_t i = 0; i < outputs.size(); ++i) {
       frame.Set(outputs[i], results[i]);
       Tensor& tensor = graph_.tensors[results[i].id()];
@@ -79,34 +115,47 @@ Array Importer::Evaluated(Value value) const {
   return evaluate_(value);
 }
 
-Value Importer::InitialValue(const Subgraph& subgraph, int index) {
-  const int number = subgraph.first_tensor + index;
-  if (const auto found = constants_.find(number); found != constants_.end()) return found->second;
+Value Importer::InitialValue(const fb::Tensor& tensor, int origin) {
+  const std::string name = Text(tensor.name());
+  const std::optional<DType> dtype = DTypeOf(tensor);
+  if (!dtype) Reject("constant '{}' has a type that is not supported", name);
+  const Shape shape = ToShape(tensor.shape());
+  if (tensor.is_variable()) return Broadcast(graph_.AddConstant(Array::Zeros({*dtype, {}})), shape);
 
-  const fb::Tensor& tensor = *subgraph.tensors[index];
-  const TensorType type{RequireDType(tensor), ToShape(tensor.shape())};
-  if (tensor.is_variable()) {
-    return Broadcast(graph_.AddConstant(Array::Zeros({type.dtype, {}})), type.shape);
+  const SharedBytes content = model_.ContentOf(tensor);
+  if (tensor.sparsity() != nullptr) {
+    const std::vector<int32_t> positions = SparsePositions(tensor, model_.file()->size());
+    const TensorType stored{*dtype, {std::ssize(positions)}};
+    return Densify(graph_.AddParameter({name, stored, content, origin}), positions, shape);
   }
-  SharedBytes content = model_.ContentOf(tensor);
-  if (content->size() == 0 && type.elements() > 0) {
-    Reject("tensor '{}' is read before anything writes it", Text(tensor.name()));
+  if (content->size() == 0 && ElementCount(shape) > 0) {
+    Reject("tensor '{}' is read before anything writes it", name);
   }
-  const Value constant = graph_.AddParameter(
-      {Text(tensor.name()), type, std::move(content), numbering_.first_tensor + number});
-  return constants_.emplace(number, constant).first->second;
+  return graph_.AddParameter({name, {*dtype, shape}, content, origin});
+}
+
+Value Importer::Lasting(const Subgraph& subgraph, int index) {
+  const int number = subgraph.first_tensor + index;
+  if (!lasting_.contains(number)) {
+    lasting_.emplace(number,
+                     InitialValue(*subgraph.tensors[index], numbering_.first_tensor + number));
+  }
+  return lasting_.at(number);
+}
+
+void Importer::SetLasting(const Subgraph& subgraph, int index, Value value) {
+  lasting_.insert_or_assign(subgraph.first_tensor + index, value);
 }
 
 Value Frame::Get(int index) {
-  return Has(index) ? values_.at(index) : importer_.InitialValue(subgraph_, index);
+  const auto found = values_.find(index);
+  return found != values_.end() ? found->second : importer_.Lasting(subgraph_, index);
 }
 
 void Frame::Set(int index, Value value) {
   const fb::Tensor& tensor = *subgraph_.tensors[index];
-  if (value.dtype() != RequireDType(tensor)) {
-    Reject("tensor '{}' is declared as {}, but gets {}", Text(tensor.name()),
-           NameOf(RequireDType(tensor)), ToString(value.type()));
-  }
+  RequireCarrier(tensor, value);
+  if (tensor.is_variable()) importer_.SetLasting(subgraph_, index, value);
   values_.insert_or_assign(index, value);
 }
 

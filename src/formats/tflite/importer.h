@@ -2,16 +2,23 @@
 
 #include <functional>
 #include <map>
+#include <set>
 
 #include "formats/tflite/flat_model.h"
+#include "formats/tflite/tflite_file.h"
 #include "graph/graph.h"
 
 namespace snugfit::tflite {
 
-// What to add to the numbers of a file's tensors and operators, where several files make one graph.
-struct Numbering {
-  int first_tensor = 0;
-  int first_operator = 0;
+// The element type that holds a tensor in the graph: float32 for complex numbers, and int32 for the
+// handle of a variable.
+DType CarrierOf(const fb::Tensor& tensor);
+
+// The variables that operators reach by handle, during one call of the model.
+struct Resources {
+  std::map<std::pair<std::string, std::string>, int32_t> numbers;  // by container and name
+  std::map<int64_t, Value> values;
+  std::set<int> initializers_done;
 };
 
 class Frame;
@@ -29,23 +36,27 @@ class Importer {
   Values Call(int64_t subgraph, const Values& arguments);
   // The elements of a value that decides a shape or a branch.
   Array Evaluated(Value value) const;
-  // The value of a tensor that no operator has written: a constant, or a variable's zeros.
-  Value InitialValue(const Subgraph& subgraph, int index);
+  // Constants and variable tensors outlast a call of their subgraph. A variable starts as zeros.
+  Value Lasting(const Subgraph& subgraph, int index);
+  void SetLasting(const Subgraph& subgraph, int index, Value value);
 
   const FlatModel& model() const { return model_; }
   Graph& graph() const { return graph_; }
+  Resources& resources() { return resources_; }
 
  private:
   static constexpr int kMaxDepth = 64;
   static constexpr int64_t kMaxOperators = Graph::kMaxNodes;
 
   void Lower(Frame& frame, int index);
+  Value InitialValue(const fb::Tensor& tensor, int origin);
 
   const FlatModel& model_;
   Graph& graph_;
   const Evaluate& evaluate_;
   Numbering numbering_;
-  std::map<int, Value> constants_;  // by number, so that every call of a subgraph shares them
+  std::map<int, Value> lasting_;  // by tensor number
+  Resources resources_;
   int depth_ = 0;
   int64_t operators_done_ = 0;
 };
@@ -58,7 +69,6 @@ class Frame {
   Importer& importer() const { return importer_; }
   const Subgraph& subgraph() const { return subgraph_; }
 
-  bool Has(int index) const { return values_.contains(index); }
   Value Get(int index);
   // Rejects a value whose element type is not the tensor's.
   void Set(int index, Value value);

@@ -2,14 +2,21 @@
 
 #include <optional>
 
+#include "formats/tflite/custom_options.h"
 #include "formats/tflite/importer.h"
 
 namespace snugfit::tflite {
+
+// A complex tensor is held as float32 [2, ...], with the parts in this order.
+enum class ComplexPart : uint8_t { kReal, kImaginary };
 
 // An operator of the file while it is being lowered. Asking for what it lacks is rejected.
 class Operation {
  public:
   Operation(Frame& frame, const fb::Operator& table) : frame_(frame), table_(table) {}
+
+  // The same operator, with each complex input replaced by one part of it.
+  Operation On(ComplexPart part) const;
 
   const fb::Operator& table() const { return table_; }
   Importer& importer() const { return frame_.importer(); }
@@ -24,14 +31,19 @@ class Operation {
   Value Input(int slot) const;
   std::optional<Value> OptionalInput(int slot) const;
   Values Inputs(int first_slot = 0) const;
+  Value ScalarInput(int slot) const;
+  // For state that the operator changes in place.
+  void Overwrite(int slot, Value value) const { frame_.Set(InputIndex(slot), value); }
 
-  // The elements of an input that decides a shape.
+  // The elements of an input that decides a shape. Integers saturate at 32 bits, so that a few can
+  // be added without overflow.
   Array Evaluated(int slot) const { return importer().Evaluated(Input(slot)); }
   Shape Integers(int slot) const;
-  int64_t Integer(int slot) const;
+  Shape Integers(int slot, int64_t count) const;
+  int64_t Integer(int slot) const { return Integers(slot, 1)[0]; }
+  double Number(int slot) const;
 
   const fb::Tensor& InputTensor(int slot) const;
-  const fb::Tensor& OutputTensor(int slot) const;
   DType OutputDType(int slot = 0) const;
 
   // Missing options, and those of another operator, count as all defaults.
@@ -42,11 +54,15 @@ class Operation {
     return present ? *static_cast<const T*>(table_.options()) : EmptyTable<T>();
   }
 
+  SharedBytes CustomOptionBytes() const;
+  CustomOptions Attributes() const { return CustomOptions(*CustomOptionBytes()); }
+
  private:
   int InputIndex(int slot) const;
 
   Frame& frame_;
   const fb::Operator& table_;
+  ComplexPart part_ = ComplexPart::kReal;
 };
 
 // Applies an operator's fused activation.

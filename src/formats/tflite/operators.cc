@@ -6,7 +6,9 @@ const std::vector<OperatorRule>& AllRules() {
   static const std::vector<OperatorRule> rules = [] {
     std::vector<OperatorRule> all;
     for (const OperatorRules family :
-         {ConvolutionRules(), ElementwiseRules(), ReductionRules(), ShapeRules()}) {
+         {AttentionRules(), ControlRules(), ConvolutionRules(), DetectionRules(),
+          ElementwiseRules(), IndexingRules(), MovementRules(), NormalizationRules(), RandomRules(),
+          RecurrentRules(), ReductionRules(), ShapeRules(), SlicingRules(), SpectralRules()}) {
       all.insert(all.end(), family.begin(), family.end());
     }
     return all;
@@ -22,6 +24,13 @@ const OperatorRule* FindRule(const FlatModel& model, const fb::Operator& op) {
     if (rule.code == code && rule.custom_code == custom_code) return &rule;
   }
   return nullptr;
+}
+
+bool MovesComplex(fb::Builtin code) {
+  using enum fb::Builtin;
+  static constexpr fb::Builtin kCodes[] = {CONCATENATION, EXPAND_DIMS, PACK,          RESHAPE,
+                                           SLICE,         SQUEEZE,     STRIDED_SLICE, TRANSPOSE};
+  return std::ranges::count(kCodes, code) > 0;
 }
 
 }  // namespace snugfit::tflite

@@ -32,13 +32,26 @@ struct OperatorRule {
 using OperatorRules = std::span<const OperatorRule>;
 
 // One for each file in lower/.
+OperatorRules AttentionRules();
+OperatorRules ControlRules();
 OperatorRules ConvolutionRules();
+OperatorRules DetectionRules();
 OperatorRules ElementwiseRules();
+OperatorRules IndexingRules();
+OperatorRules MovementRules();
+OperatorRules NormalizationRules();
+OperatorRules RandomRules();
+OperatorRules RecurrentRules();
 OperatorRules ReductionRules();
 OperatorRules ShapeRules();
+OperatorRules SlicingRules();
+OperatorRules SpectralRules();
 
 const std::vector<OperatorRule>& AllRules();
 // Null for an operator that is not supported.
 const OperatorRule* FindRule(const FlatModel& model, const fb::Operator& op);
+
+// Whether the operator only moves elements, and so takes complex numbers a part at a time.
+bool MovesComplex(fb::Builtin code);
 
 }  // namespace snugfit::tflite

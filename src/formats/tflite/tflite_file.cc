@@ -9,63 +9,60 @@
 #include "formats/tflite/weight_edits.h"
 
 namespace snugfit {
-namespace {
 
-class TfliteFile final : public ModelFile {
- public:
-  TfliteFile(SharedBytes bytes, std::shared_ptr<const InputFile> source)
-      : model_(std::move(bytes)), source_(std::move(source)) {
-    for (tflite::EntryPoint& entry : tflite::ListEntryPoints(model_)) {
-      subgraphs_.push_back(entry.subgraph);
-      signatures_.push_back(std::move(entry.signature));
-    }
+TfliteFile::TfliteFile(SharedBytes bytes, std::shared_ptr<const InputFile> source)
+    : model_(std::make_shared<tflite::FlatModel>(std::move(bytes))), source_(std::move(source)) {
+  for (tflite::EntryPoint& entry : tflite::ListEntryPoints(*model_)) {
+    subgraphs_.push_back(entry.subgraph);
+    signatures_.push_back(std::move(entry.signature));
   }
+}
 
-  std::string_view format() const override { return model_.is_circle() ? "circle" : "tflite"; }
-  const std::vector<Signature>& signatures() const override { return signatures_; }
-  std::vector<std::string> Unsupported() const override { return tflite::ListUnsupported(model_); }
+std::string_view TfliteFile::format() const { return model_->is_circle() ? "circle" : "tflite"; }
 
-  Graph Import(const ImportRequest& request) const override {
-    Graph graph;
-    const Values inputs = AddInputs(graph, signatures_.at(request.signature), request);
-    tflite::Importer importer(model_, graph, request.evaluate, {});
-    for (const Value output : importer.Call(subgraphs_[request.signature], inputs)) {
-      graph.outputs.push_back(output.id());
-    }
-    return graph;
-  }
+std::vector<std::string> TfliteFile::Unsupported() const {
+  return tflite::ListUnsupported(*model_);
+}
 
-  std::unique_ptr<ModelFile> WithHead(const NewHead& head) const override {
-    return OpenTflite(tflite::ReplaceHead(model_, head), source_);
-  }
+Graph TfliteFile::Import(const ImportRequest& request) const {
+  Graph graph;
+  const Values inputs = AddInputs(graph, signatures_.at(request.signature), request);
+  for (const Value output : Call(graph, inputs, request, {})) graph.outputs.push_back(output.id());
+  return graph;
+}
 
-  void Save(std::span<const WeightEdit> edits, const std::string& path) const override {
-    // Before, for the clearer message; after, since it may change while it is being read.
-    RequireUnchanged();
-    AtomicFile file(path);
-    file.Write(*tflite::ApplyEdits(model_, edits));
-    RequireUnchanged();
-    file.Commit();
-  }
+Values TfliteFile::Call(Graph& graph, const Values& inputs, const ImportRequest& request,
+                        Numbering numbering) const {
+  tflite::Importer importer(*model_, graph, request.evaluate, numbering);
+  return importer.Call(subgraphs_.at(request.signature), inputs);
+}
 
- private:
-  void RequireUnchanged() const {
-    if (source_) source_->RequireUnchanged();
-  }
+Numbering TfliteFile::NumberingAfter(Numbering own) const {
+  return {own.first_tensor + model_->tensor_count(), own.first_operator + model_->operator_count()};
+}
 
-  tflite::FlatModel model_;
-  std::shared_ptr<const InputFile> source_;
-  std::vector<Signature> signatures_;
-  std::vector<int> subgraphs_;  // of each signature
-};
+TfliteFile TfliteFile::CopyWithHead(const NewHead& head) const {
+  return {tflite::ReplaceHead(*model_, head), source_};
+}
 
-}  // namespace
+std::unique_ptr<ModelFile> TfliteFile::WithHead(const NewHead& head) const {
+  return std::make_unique<TfliteFile>(CopyWithHead(head));
+}
+
+void TfliteFile::RequireUnchanged() const {
+  if (source_) source_->RequireUnchanged();
+}
+
+void TfliteFile::Save(std::span<const WeightEdit> edits, const std::string& path) const {
+  // Before, for the clearer message; after, since it may change while it is being read.
+  RequireUnchanged();
+  AtomicFile file(path);
+  file.Write(*tflite::ApplyEdits(*model_, edits));
+  RequireUnchanged();
+  file.Commit();
+}
 
 bool IsTflite(const ByteSource& bytes) { return tflite::HasTfliteIdentifier(bytes); }
-
-std::unique_ptr<ModelFile> OpenTflite(SharedBytes bytes, std::shared_ptr<const InputFile> source) {
-  return std::make_unique<TfliteFile>(std::move(bytes), std::move(source));
-}
 
 std::vector<OperatorSupport> TfliteOperators() {
   std::vector<OperatorSupport> operators;

@@ -9,12 +9,50 @@
 
 namespace snugfit {
 
+namespace tflite {
+class FlatModel;
+}
+
+// Tensors and operators are numbered through all subgraphs in turn, for Parameter::origin and
+// NodeOrigin::index. Where several files make one graph, each continues the numbers of the last.
+struct Numbering {
+  int first_tensor = 0;
+  int first_operator = 0;
+};
+
+// A TFLite or Circle file.
+class TfliteFile final : public ModelFile {
+ public:
+  // `source` is the file that the bytes are read from, if they are. Saving checks that it is
+  // unchanged.
+  TfliteFile(SharedBytes bytes, std::shared_ptr<const InputFile> source);
+
+  std::string_view format() const override;
+  const std::vector<Signature>& signatures() const override { return signatures_; }
+  std::vector<std::string> Unsupported() const override;
+  Graph Import(const ImportRequest& request) const override;
+  std::unique_ptr<ModelFile> WithHead(const NewHead& head) const override;
+  void Save(std::span<const WeightEdit> edits, const std::string& path) const override;
+
+  // For a package of several files.
+
+  // Adds the nodes of `request.signature` to the graph, and returns its outputs.
+  Values Call(Graph& graph, const Values& inputs, const ImportRequest& request,
+              Numbering numbering) const;
+  Numbering NumberingAfter(Numbering own) const;
+  TfliteFile CopyWithHead(const NewHead& head) const;
+
+ private:
+  void RequireUnchanged() const;
+
+  std::shared_ptr<const tflite::FlatModel> model_;
+  std::shared_ptr<const InputFile> source_;
+  std::vector<Signature> signatures_;
+  std::vector<int> subgraphs_;  // of each signature
+};
+
 // Whether the bytes start as a TFLite or a Circle file does.
 bool IsTflite(const ByteSource& bytes);
-
-// `source` is the file that the bytes are read from, if they are. Saving checks that it is
-// unchanged.
-std::unique_ptr<ModelFile> OpenTflite(SharedBytes bytes, std::shared_ptr<const InputFile> source);
 
 // By name, with Circle's own and the custom codes.
 std::vector<OperatorSupport> TfliteOperators();

@@ -2,6 +2,7 @@
 
 #include "base/fail.h"
 #include "formats/tflite/operators.h"
+#include "formats/tflite/signatures.h"
 
 namespace snugfit::tflite {
 namespace {
@@ -15,6 +16,18 @@ bool IsQuantized(const fb::Tensor& tensor, DType dtype) {
          (scales != nullptr && scales->size() > 0 && (scales->size() > 1 || scales->Get(0) != 0));
 }
 
+// Complex numbers and handles exist only between the few operators that know them.
+bool Knows(std::optional<fb::Builtin> code, fb::TensorType type) {
+  using enum fb::Builtin;
+  if (type == fb::TensorType::COMPLEX64) {
+    return code == RFFT2D || code == REAL || code == IMAG || code == COMPLEX_ABS || code == SHAPE ||
+           (code && MovesComplex(*code));
+  }
+  return type == fb::TensorType::RESOURCE &&
+         (code == VAR_HANDLE || code == READ_VARIABLE || code == ASSIGN_VARIABLE || code == IF ||
+          code == WHILE);
+}
+
 // What keeps us from reading a tensor, to follow its name; empty if nothing does.
 std::string ObstacleIn(const FlatModel& model, const fb::Tensor& tensor) {
   const std::optional<DType> dtype = DTypeOf(tensor);
@@ -24,20 +37,23 @@ std::string ObstacleIn(const FlatModel& model, const fb::Tensor& tensor) {
                         : fmt::format("has type {}", name);
   }
   if (IsQuantized(tensor, *dtype)) return fmt::format("is quantised to {}", NameOf(*dtype));
-  if (tensor.sparsity() != nullptr) return "is sparse";
   if (model.is_circle()) return tensor.storage() != 0 ? "is compressed" : "";
   const auto& fields = reinterpret_cast<const flatbuffers::Table&>(tensor);
   return fields.CheckField(fb::Tensor::VT_STORAGE) ? "is stored in another file" : "";
 }
 
+// For the tensors of the operator `code`, or with none, for the caller's.
 std::string ObstacleIn(const FlatModel& model, const Subgraph& subgraph,
-                       std::span<const int32_t> tensors) {
-  for (const int index : tensors) {
-    if (index == kOmitted) continue;
-    const fb::Tensor& tensor = *subgraph.tensors[index];
-    if (const std::string obstacle = ObstacleIn(model, tensor); !obstacle.empty()) {
-      return fmt::format("tensor '{:.200}' {}, which is not supported", Text(tensor.name()),
-                         obstacle);
+                       std::optional<fb::Builtin> code, std::span<const int32_t> inputs,
+                       std::span<const int32_t> outputs) {
+  for (const std::span tensors : {inputs, outputs}) {
+    for (const int index : tensors) {
+      if (index == kOmitted || Knows(code, subgraph.tensors[index]->type())) continue;
+      const fb::Tensor& tensor = *subgraph.tensors[index];
+      if (const std::string obstacle = ObstacleIn(model, tensor); !obstacle.empty()) {
+        return fmt::format("tensor '{:.200}' {}, which is not supported", Text(tensor.name()),
+                           obstacle);
+      }
     }
   }
   return "";
@@ -48,8 +64,7 @@ std::string ObstacleIn(const FlatModel& model, const Subgraph& subgraph, const f
   if (model.is_circle() && subgraph.table->circle_channels_first()) {
     return "its subgraph is marked channels-first, which is not supported";
   }
-  const std::string obstacle = ObstacleIn(model, subgraph, Items(op.inputs()));
-  return obstacle.empty() ? ObstacleIn(model, subgraph, Items(op.outputs())) : obstacle;
+  return ObstacleIn(model, subgraph, model.CodeOf(op), Items(op.inputs()), Items(op.outputs()));
 }
 
 }  // namespace
@@ -58,7 +73,6 @@ std::vector<std::string> ListUnsupported(const FlatModel& model) {
   std::vector<std::string> lines;
   int number = 0;
   for (const Subgraph& subgraph : model.subgraphs()) {
-    const size_t earlier = lines.size();
     for (const fb::Operator* op : subgraph.operators) {
       if (const std::string obstacle = ObstacleIn(model, subgraph, *op); !obstacle.empty()) {
         lines.push_back(fmt::format("{} (node {}, '{}'): {}", model.NameOf(*op), number,
@@ -66,11 +80,14 @@ std::vector<std::string> ListUnsupported(const FlatModel& model) {
       }
       ++number;
     }
-    // An input or an output may be one that no operator touches.
-    for (const std::span tensors : {subgraph.inputs(), subgraph.outputs()}) {
-      const std::string obstacle = ObstacleIn(model, subgraph, tensors);
-      if (!obstacle.empty() && lines.size() == earlier) lines.push_back(obstacle);
-    }
+  }
+  if (!lines.empty()) return lines;
+  // An input or an output may be one that no operator objects to.
+  for (const EntryPoint& entry : ListEntryPoints(model)) {
+    const Subgraph& subgraph = model.subgraph(entry.subgraph);
+    std::string obstacle =
+        ObstacleIn(model, subgraph, std::nullopt, subgraph.inputs(), subgraph.outputs());
+    if (!obstacle.empty()) lines.push_back(std::move(obstacle));
   }
   return lines;
 }

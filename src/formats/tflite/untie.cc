@@ -9,8 +9,8 @@ namespace {
 // Operators that give the elements of their first input in another type or order.
 bool IsEncoding(fb::Builtin code) {
   using enum fb::Builtin;
-  return code == DEQUANTIZE || code == CAST || code == RESHAPE || code == SQUEEZE ||
-         code == EXPAND_DIMS || code == TRANSPOSE;
+  return code == DEQUANTIZE || code == DENSIFY || code == CAST || code == RESHAPE ||
+         code == SQUEEZE || code == EXPAND_DIMS || code == TRANSPOSE;
 }
 
 class Untier {

@@ -1,23 +1,30 @@
-#include "base/fail.h"
+#include "base/arithmetic.h"
+#include "formats/layers/sliding.h"
 #include "formats/tflite/operators.h"
 #include "graph/ops/conv.h"
+#include "graph/ops/elementwise.h"
+#include "graph/ops/matmul.h"
 #include "graph/ops/movement.h"
 #include "graph/ops/pool.h"
 
 namespace snugfit::tflite {
 namespace {
 
+void ApplyPadding(WindowAxis& axis, fb::Padding padding, int64_t image_size) {
+  if (padding == fb::Padding::SAME) {
+    axis.PadSame(image_size);
+  } else if (padding != fb::Padding::VALID) {
+    Reject("padding {} is neither SAME nor VALID", static_cast<int>(padding));
+  }
+}
+
 // `window` has its sizes and dilations; the options add strides and padding over `image`.
 template <class Options>
 Window Slide(Window window, const Options& options, Value image) {
   window[0].stride = options.stride_h();
   window[1].stride = options.stride_w();
-  if (options.padding() == fb::Padding::SAME) {
-    window[0].PadSame(image.dim(-3));
-    window[1].PadSame(image.dim(-2));
-  } else if (options.padding() != fb::Padding::VALID) {
-    Reject("padding {} is neither SAME nor VALID", static_cast<int>(options.padding()));
-  }
+  ApplyPadding(window[0], options.padding(), image.dim(-3));
+  ApplyPadding(window[1], options.padding(), image.dim(-2));
   return window;
 }
 
@@ -44,32 +51,126 @@ Value DepthwiseConv2d(const Operation& op) {
   return Convolve<fb::DepthwiseConv2DOptions>(op, Transpose(op.Input(1), {3, 1, 2, 0}));
 }
 
+// The weights are [KD, KH, KW, C, O].
+Value Conv3d(const Operation& op) {
+  const auto& options = op.Options<fb::Conv3DOptions>();
+  const Value x = op.Input(0);
+  const Value weights = op.Input(1);
+  WindowAxes axes = {{weights.dim(0), options.stride_d(), options.dilation_d()},
+                     {weights.dim(1), options.stride_h(), options.dilation_h()},
+                     {weights.dim(2), options.stride_w(), options.dilation_w()}};
+  for (int axis = 0; axis < 3; ++axis) ApplyPadding(axes[axis], options.padding(), x.dim(axis + 1));
+  return Activate(ConvNd(x, MoveAxis(weights, -1, 0), Bias(op, 2), axes, 1), options.activation());
+}
+
+// The weights are [O, KH, KW, C]. The padding is that of the convolution that leads back from the
+// output.
+Value Upsample(Value x, Value weights, std::optional<Value> bias, fb::Padding padding,
+               const Shape& strides, const Shape& output_size) {
+  WindowAxes axes;
+  for (int axis = 0; axis < 2; ++axis) {
+    axes.push_back({weights.dim(axis + 1), strides[axis]});
+    ApplyPadding(axes.back(), padding, output_size[axis]);
+    if (const int64_t size = axes.back().OutputSize(output_size[axis]); size != x.dim(axis + 1)) {
+      Reject("an output axis of {} needs an input axis of {}, but the input is {}",
+             output_size[axis], size, ToString(x.shape()));
+    }
+  }
+  return TransposedConv(x, Transpose(weights, {3, 1, 2, 0}), bias, axes, output_size);
+}
+
+Value TransposeConv(const Operation& op) {
+  const auto& options = op.Options<fb::TransposeConvOptions>();
+  const Shape shape = op.Integers(0, 4);
+  const Value y = Upsample(op.Input(2), op.Input(1), Bias(op, 3), options.padding(),
+                           {options.stride_h(), options.stride_w()}, {shape[1], shape[2]});
+  return Activate(y, options.activation());
+}
+
+// MediaPipe's custom operator, whose options are a C struct.
+Value TransposeConvWithBias(const Operation& op) {
+  constexpr int32_t kSame = 1;
+  const SharedBytes options = op.CustomOptionBytes();
+  const bool same = ReadNumber<int32_t>(*options, 0) == kSame;
+  const Shape strides = {ReadNumber<int32_t>(*options, 8), ReadNumber<int32_t>(*options, 4)};
+  const Value x = op.Input(0);
+  const Value weights = op.Input(1);
+  Shape size;
+  for (int axis = 0; axis < 2; ++axis) {
+    const int64_t last = CheckedMul(x.dim(axis + 1) - 1, strides[axis]);
+    size.push_back(CheckedAdd(last, same ? strides[axis] : weights.dim(axis + 1)));
+  }
+  return Upsample(x, weights, Bias(op, 2), same ? fb::Padding::SAME : fb::Padding::VALID, strides,
+                  size);
+}
+
+Value DenseWeights(const Operation& op) {
+  constexpr int8_t kRowMajor = 0;
+  constexpr int8_t kBlocksOf16Rows = 127;  // Circle's: each block is stored column by column
+  const int8_t format = op.Options<fb::FullyConnectedOptions>().weights_format();
+  const Value weights = op.Input(1);
+  if (format == kRowMajor) return weights;
+  if (format != kBlocksOf16Rows) Reject("weights format {} is not supported", int{format});
+  return Reshape(Transpose(Reshape(weights, {-1, weights.dim(1), 16}), {0, 2, 1}), weights.shape());
+}
+
 Value FullyConnected(const Operation& op) {
   const auto& options = op.Options<fb::FullyConnectedOptions>();
-  if (options.weights_format() != 0) {
-    Reject("weights format {} is not supported", static_cast<int>(options.weights_format()));
-  }
-  const Value weights = op.Input(1);
-  const Value x =
-      options.keep_num_dims() ? op.Input(0) : Reshape(op.Input(0), {-1, weights.dim(1)});
-  return Activate(Dense(x, weights, Bias(op, 2)), options.activation());
+  const Value weights = DenseWeights(op);
+  const Value x = op.Input(0);
+  const Value rows = options.keep_num_dims() ? x : Reshape(x, {-1, weights.dim(1)});
+  return Activate(Dense(rows, weights, Bias(op, 2)), options.activation());
+}
+
+Value Multiply(const Operation& op, bool transpose_a, bool transpose_b) {
+  const Value a = op.Input(0);
+  const Value b = op.Input(1);
+  for (const Value operand : {a, b}) MarkWeight(operand, WeightKind::kMatrix);
+  return MatMul(a, b, transpose_a, transpose_b);
+}
+
+Value BatchMatMul(const Operation& op) {
+  const auto& options = op.Options<fb::BatchMatMulOptions>();
+  return Multiply(op, options.adjoint_a(), options.adjoint_b());
+}
+
+Value BatchMatMulV2(const Operation& op) {
+  const CustomOptions options = op.Attributes();
+  return Multiply(op, options.Number("adj_x", 0) != 0, options.Number("adj_y", 0) != 0);
+}
+
+Value PoolOf(PoolKind kind, Value x, const fb::Pool2DOptions& options) {
+  return Pool(kind, x,
+              Slide({{{.size = options.filter_h()}, {.size = options.filter_w()}}}, options, x));
 }
 
 template <PoolKind kKind>
 Value Pool2d(const Operation& op) {
   const auto& options = op.Options<fb::Pool2DOptions>();
+  return Activate(PoolOf(kKind, op.Input(0), options), options.activation());
+}
+
+Value L2Pool2d(const Operation& op) {
+  const auto& options = op.Options<fb::Pool2DOptions>();
   const Value x = op.Input(0);
-  const Window window =
-      Slide({{{.size = options.filter_h()}, {.size = options.filter_w()}}}, options, x);
-  return Activate(Pool(kKind, x, window), options.activation());
+  return Activate(Unary(UnaryKind::kSqrt, PoolOf(PoolKind::kAverage, x * x, options)),
+                  options.activation());
 }
 
 using enum fb::Builtin;
 
 constexpr OperatorRule kRules[] = {
-    {AVERAGE_POOL_2D, Pool2d<PoolKind::kAverage>}, {CONV_2D, Conv2d},
-    {DEPTHWISE_CONV_2D, DepthwiseConv2d},          {FULLY_CONNECTED, FullyConnected},
+    {AVERAGE_POOL_2D, Pool2d<PoolKind::kAverage>},
+    {BATCH_MATMUL, BatchMatMul},
+    {CONV_2D, Conv2d},
+    {CONV_3D, Conv3d},
+    {DEPTHWISE_CONV_2D, DepthwiseConv2d},
+    {FULLY_CONNECTED, FullyConnected},
+    {L2_POOL_2D, L2Pool2d},
     {MAX_POOL_2D, Pool2d<PoolKind::kMax>},
+    {TRANSPOSE_CONV, TransposeConv},
+    {CUSTOM, BatchMatMulV2, kHasGradient, "BatchMatMulV2"},
+    {CUSTOM, TransposeConvWithBias, kHasGradient, "Convolution2DTransposeBias"},
 };
 
 }  // namespace
