@@ -14,6 +14,12 @@ class Cpu final : public Backend {
     cpu::AddElementwiseRules(rules_);
     cpu::AddMovementRules(rules_);
     cpu::AddReduceRules(rules_);
+    cpu::AddSoftmaxRules(rules_);
+    cpu::AddNormalizeRules(rules_);
+    cpu::AddIndexingRules(rules_);
+    cpu::AddTopKRules(rules_);
+    cpu::AddMatMulRules(rules_);
+    cpu::AddAttentionRules(rules_);
     cpu::AddUpdateRules(rules_);
   }
 

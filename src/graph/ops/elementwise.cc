@@ -11,7 +11,7 @@ namespace {
 
 Domain DomainOf(UnaryKind kind) {
   if (kind <= UnaryKind::kSign) return Domain::kNumbers;
-  return kind == UnaryKind::kNot ? Domain::kBits : Domain::kFloats;
+  return kind == UnaryKind::kNot ? Domain::kIntegers : Domain::kFloats;
 }
 
 Domain DomainOf(BinaryKind kind) {
@@ -83,7 +83,9 @@ Types op::Cast::Infer(const Types& inputs) const {
   return {{dtype, inputs[0].shape}};
 }
 
-Value Unary(UnaryKind kind, Value x) { return x.graph().ApplyOne(op::Unary{kind}, {x}); }
+Value Unary(UnaryKind kind, Value x) {
+  if (kind == UnaryKind::kNot && x.dtype() == DType::kBool) return Equal(x, Scalar(x, 0));
+  return x.graph().ApplyOne(op::Unary{kind}, {x}); }
 
 Value Clamp(Value x, float low, float high) {
   if (low == -kInfinity && high == kInfinity) return x;

@@ -1,31 +1,27 @@
 #include "backends/cpu/kernels/softmax.h"
 
-#include <cmath>
 #include <limits>
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "backends/cpu/kernels/softmax.cc"
 #include <hwy/foreach_target.h>
 
-#include "backends/cpu/kernels/vector-inl.h"
-
-#include <hwy/contrib/math/math-inl.h>
+#include "backends/cpu/kernels/math-inl.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace snugfit::cpu::HWY_NAMESPACE {
 
-float SoftmaxRow(const float* x, int64_t count, float scale, float* y) {
-  Vec largest = Splat(-std::numeric_limits<float>::infinity());
+Exponentials SoftmaxRow(const float* x, int64_t count, float scale, float* y) {
+  const Vec lowest = Splat(-std::numeric_limits<float>::infinity());
+  Vec largest = lowest;
   ForEachVector(count, [&](int64_t i, int64_t lanes) HWY_ATTR {
-    largest =
-        hn::Max(largest, hn::IfThenElse(hn::FirstN(kFloats, lanes), Load(x + i, lanes), largest));
+    largest = hn::Max(largest, LoadOr(lowest, x + i, lanes));
   });
   largest = hn::MaxOfLanes(kFloats, largest);
   Vec sums = Zeros();
   ForEachVector(count, [&](int64_t i, int64_t lanes) HWY_ATTR {
-    const Vec shifted = Load(x + i, lanes) - largest;
-    const Vec power = hn::IfThenElse(hn::IsNaN(shifted), shifted, hn::Exp(kFloats, shifted));
-    sums += hn::IfThenElseZero(hn::FirstN(kFloats, lanes), power);
+    const Vec power = Exp(LoadOr(lowest, x + i, lanes) - largest);
+    sums += power;
     if (y != nullptr) Store(power, y + i, lanes);
   });
   const float sum = Sum(sums);
@@ -34,7 +30,27 @@ float SoftmaxRow(const float* x, int64_t count, float scale, float* y) {
       Store(Load(y + i, lanes) * Splat(scale / sum), y + i, lanes);
     });
   }
-  return hn::GetLane(largest) + std::log(sum);
+  return {hn::GetLane(largest), sum};
+}
+
+void SoftmaxGradRow(const float* dy, const float* y, int64_t count, float scale, float* dx) {
+  Vec products = Zeros();
+  ForEachVector(count, [&](int64_t i, int64_t lanes) HWY_ATTR {
+    products = hn::MulAdd(Load(dy + i, lanes), Load(y + i, lanes), products);
+  });
+  const Vec expected = hn::SumOfLanes(kFloats, products);
+  ForEachVector(count, [&](int64_t i, int64_t lanes) HWY_ATTR {
+    Store((Load(dy + i, lanes) - expected) * Load(y + i, lanes) * Splat(scale), dx + i, lanes);
+  });
+}
+
+void LogSoftmaxGradRow(const float* dy, const float* y, int64_t count, float* dx) {
+  Vec sums = Zeros();
+  ForEachVector(count, [&](int64_t i, int64_t lanes) HWY_ATTR { sums += Load(dy + i, lanes); });
+  const Vec total = hn::SumOfLanes(kFloats, sums);
+  ForEachVector(count, [&](int64_t i, int64_t lanes) HWY_ATTR {
+    Store(hn::NegMulAdd(Exp(Load(y + i, lanes)), total, Load(dy + i, lanes)), dx + i, lanes);
+  });
 }
 
 }  // namespace snugfit::cpu::HWY_NAMESPACE
@@ -44,9 +60,19 @@ HWY_AFTER_NAMESPACE();
 namespace snugfit::cpu {
 
 HWY_EXPORT(SoftmaxRow);
+HWY_EXPORT(SoftmaxGradRow);
+HWY_EXPORT(LogSoftmaxGradRow);
 
-float SoftmaxRow(const float* x, int64_t count, float scale, float* y) {
+Exponentials SoftmaxRow(const float* x, int64_t count, float scale, float* y) {
   return HWY_DYNAMIC_DISPATCH(SoftmaxRow)(x, count, scale, y);
+}
+
+void SoftmaxGradRow(const float* dy, const float* y, int64_t count, float scale, float* dx) {
+  HWY_DYNAMIC_DISPATCH(SoftmaxGradRow)(dy, y, count, scale, dx);
+}
+
+void LogSoftmaxGradRow(const float* dy, const float* y, int64_t count, float* dx) {
+  HWY_DYNAMIC_DISPATCH(LogSoftmaxGradRow)(dy, y, count, dx);
 }
 
 }  // namespace snugfit::cpu

@@ -1,5 +1,9 @@
 #include "graph/ops/movement.h"
 
+#include "backends/cpu/kernels/elementwise.h"
+#include "backends/cpu/kernels/resample.h"
+#include "backends/cpu/lower/image_rows.h"
+#include "backends/cpu/lower/parts.h"
 #include "backends/cpu/lower/rules.h"
 #include "backends/cpu/lower/strided_copy.h"
 
@@ -34,10 +38,11 @@ void LowerView(const View& view, Lowering& lowering) {
   const TensorType& type = lowering.output_type();
   const int64_t size = SizeOf(type.dtype);
   if (IsContiguous(view, type.shape)) return lowering.EmitView(view.offset * size);
-  const StridedWalk walk(type.shape, {DenseStrides(type.shape), view.strides});
-  lowering.Emit({.kernel = [walk, size, offset = view.offset * size](const KernelCall& call) {
-    CopyStrided(call, walk, size, call.inputs[0].data + offset, call.outputs[0].data);
-  }});
+  const StridedCopy copy(type, view.strides, DenseStrides(type.shape));
+  const auto kernel = [copy, offset = view.offset * size](const KernelCall& call) {
+    copy.Run(call, call.inputs[0].data + offset, call.outputs[0].data);
+  };
+  lowering.Emit({.kernel = kernel, .work = 2 * kWorkPerElement * static_cast<double>(type.elements())});
 }
 
 void LowerReshape(const op::Reshape& /*reshape*/, Lowering& lowering) { lowering.EmitView(0); }
@@ -59,12 +64,46 @@ void LowerPad(const op::Pad& pad, Lowering& lowering) {
   const TensorType& type = lowering.input_type(0);
   const int64_t size = SizeOf(type.dtype);
   const View view = ViewOf(pad.region, pad.shape);
-  const StridedWalk everywhere({ElementCount(pad.shape)}, {{1}, {0}});
-  const StridedWalk inside(type.shape, {view.strides, DenseStrides(type.shape)});
+  const StridedCopy everywhere({type.dtype, {ElementCount(pad.shape)}}, {0}, {1});
+  const StridedCopy inside(type, DenseStrides(type.shape), view.strides);
   const Array fill = Array({}, std::vector{pad.fill}).Cast(type.dtype);
   lowering.Emit({.kernel = [=, offset = view.offset * size](const KernelCall& call) {
-    CopyStrided(call, everywhere, size, fill.bytes().data(), call.outputs[0].data);
-    CopyStrided(call, inside, size, call.inputs[0].data, call.outputs[0].data + offset);
+    everywhere.Run(call, fill.bytes().data(), call.outputs[0].data);
+    inside.Run(call, call.inputs[0].data, call.outputs[0].data + offset);
+  }});
+}
+
+void AddRun(const float* part, float* sum, int64_t step, int64_t count) {
+  constexpr int64_t kLeastForVectors = 8;
+  if (step == 1 && count >= kLeastForVectors) return BinaryRun(BinaryKind::kAdd, sum, 1, part, 1, sum, count);
+  for (int64_t i = 0; i < count; ++i) sum[i * step] += part[i];
+}
+
+void LowerAddToRegion(const op::AddToRegion& add, Lowering& lowering) {
+  const TensorType& part = lowering.input_type(1);
+  const View view = ViewOf(add.region, lowering.output_type().shape);
+  const StridedWalk walk(part.shape, {view.strides, DenseStrides(part.shape)});
+  const auto kernel = [walk, offset = view.offset, bytes = lowering.output_type().bytes()](const KernelCall& call) {
+    CopyUnlessInPlace(call, bytes);
+    walk.Run(call, [&](const StridedWalk::Block& block) {
+      for (int64_t row = 0; row < block.rows; ++row) {
+        AddRun(call.input(1) + block.at[1] + row * block.columns,
+               call.output() + offset + block.at[0] + row * walk.row_steps()[0], walk.steps()[0], block.columns);
+      }
+    });
+  };
+  lowering.Emit({.kernel = kernel, .work = 3 * kWorkPerElement * static_cast<double>(part.elements()), .overwritable = {0}});
+}
+
+void LowerResample(const op::Resample& resample, Lowering& lowering) {
+  const AxisSplit y(lowering.output_type().shape, resample.axis);
+  lowering.Emit({.kernel = [y, matrix = resample.matrix](const KernelCall& call) {
+    call.ParallelRange(y.outer * y.size, 2 * y.inner, [&](int64_t begin, int64_t end) {
+      ForEachPiece({begin, end}, y.size, [&](int64_t outer, Interval rows) {
+        ResampleRows(*matrix, rows.begin, rows.end, y.inner, call.input(0) + outer * matrix->columns * y.inner,
+                     call.output() + outer * y.size * y.inner);
+      });
+    });
   }});
 }
 
@@ -73,11 +112,11 @@ void LowerConcat(const op::Concat& concat, Lowering& lowering) {
   const int64_t size = SizeOf(type.dtype);
   const Shape strides = DenseStrides(type.shape);
   Task task;
-  std::vector<std::pair<StridedWalk, int64_t>> copies;
+  std::vector<std::pair<StridedCopy, int64_t>> copies;
   int64_t offset = 0;
   for (int index = 0; index < std::ssize(lowering.node().inputs); ++index) {
     const Shape& shape = lowering.input_type(index).shape;
-    copies.emplace_back(StridedWalk(shape, {strides, DenseStrides(shape)}), offset);
+    copies.emplace_back(StridedCopy(lowering.input_type(index), DenseStrides(shape), strides), offset);
     if (IsContiguous({0, strides}, shape)) {
       task.parts.push_back({index, ElementCount(shape) * size, offset});
     } else if (concat.axis == type.rank() - 1) {
@@ -86,11 +125,11 @@ void LowerConcat(const op::Concat& concat, Lowering& lowering) {
     }
     offset += shape[concat.axis] * strides[concat.axis] * size;
   }
-  task.kernel = [copies, size](const KernelCall& call) {
+  task.kernel = [copies](const KernelCall& call) {
     for (size_t index = 0; index < copies.size(); ++index) {
       std::byte* target = call.outputs[0].data + copies[index].second;
       if (call.inputs[index].data == target) continue;
-      CopyStrided(call, copies[index].first, size, call.inputs[index].data, target);
+      copies[index].first.Run(call, call.inputs[index].data, target);
     }
   };
   lowering.Emit(std::move(task));
@@ -99,7 +138,7 @@ void LowerConcat(const op::Concat& concat, Lowering& lowering) {
 }  // namespace
 
 void AddMovementRules(LoweringRules& rules) {
-  rules.Add(LowerReshape, LowerTranspose, LowerBroadcast, LowerSlice, LowerPad, LowerConcat);
+  rules.Add(LowerReshape, LowerTranspose, LowerBroadcast, LowerSlice, LowerPad, LowerAddToRegion, LowerResample, LowerConcat);
 }
 
 }  // namespace snugfit::cpu

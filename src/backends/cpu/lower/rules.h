@@ -11,6 +11,12 @@ void AddClampRules(LoweringRules& rules);
 void AddElementwiseRules(LoweringRules& rules);
 void AddMovementRules(LoweringRules& rules);
 void AddReduceRules(LoweringRules& rules);
+void AddSoftmaxRules(LoweringRules& rules);
+void AddNormalizeRules(LoweringRules& rules);
+void AddIndexingRules(LoweringRules& rules);
+void AddTopKRules(LoweringRules& rules);
+void AddMatMulRules(LoweringRules& rules);
+void AddAttentionRules(LoweringRules& rules);
 void AddUpdateRules(LoweringRules& rules);
 
 }  // namespace snugfit::cpu

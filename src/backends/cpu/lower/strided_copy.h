@@ -1,44 +1,31 @@
 #pragma once
 
-#include <vector>
-
-#include "backends/kernel.h"
-#include "snugfit/array.h"
+#include "backends/cpu/lower/strided_walk.h"
 
 namespace snugfit::cpu {
 
-// Element strides of a row-major tensor.
-Shape DenseStrides(const Shape& shape);
-// The same, but 0 along axes of size 1.
-Shape BroadcastStrides(const Shape& shape);
-
-// Walks a shape in row-major order through several arrays that each have their own strides, as runs
-// along the innermost axis. Axes that follow each other in every array are merged first.
-class StridedWalk {
- public:
-  static constexpr int kArrays = 3;
-  using Offsets = std::array<int64_t, kArrays>;
-
-  StridedWalk(const Shape& shape, const std::vector<Shape>& strides);
-
-  // Along a run.
-  const Offsets& steps() const { return axes_.back().strides; }
-
-  // Calls body(offsets, length) for each run, or for pieces of it, on all threads.
-  void Run(const KernelCall& call, FunctionRef<void(const Offsets&, int64_t)> body) const;
-
- private:
-  struct Axis {
-    int64_t size;
-    Offsets strides;
-  };
-
-  std::vector<Axis> axes_;
-  int64_t elements_;
+// Where the elements of a block lie, in elements.
+struct Steps {
+  int64_t row;
+  int64_t column;
 };
 
-// From the walk's second array to its first.
-void CopyStrided(const KernelCall& call, const StridedWalk& walk, int64_t element_bytes,
-                 const std::byte* source, std::byte* target);
+void CopyBlock(int64_t rows, int64_t columns, int64_t element_bytes, const std::byte* source,
+               Steps from, std::byte* target, Steps to);
+
+// Copies a shape between two arrays that each have their own strides.
+class StridedCopy {
+ public:
+  StridedCopy(const TensorType& type, const Shape& source_strides, const Shape& target_strides);
+
+  void Run(const KernelCall& call, const std::byte* source, std::byte* target) const;
+
+ private:
+  StridedWalk walk_;
+  int64_t element_bytes_;
+};
+
+// Has the first output start as the first input, whose bytes it may have taken over.
+void CopyUnlessInPlace(const KernelCall& call, int64_t bytes);
 
 }  // namespace snugfit::cpu
