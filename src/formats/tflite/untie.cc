@@ -3,6 +3,8 @@
 #include <map>
 #include <set>
 
+#include "base/fail.h"
+
 namespace snugfit::tflite {
 namespace {
 
@@ -62,12 +64,19 @@ class Untier {
 
   std::set<int> FormsUsedByReaders() const {
     std::set<int> used = {constant_.index};
+    std::set<int> unreached = readers_;
     for (auto op = operators().rbegin(); op != operators().rend(); ++op) {
       if (!readers_.contains(op->number) && !(Encodes(*op) && used.contains(op->outputs[0])))
         continue;
       for (const int input : op->inputs) {
-        if (forms_.contains(input)) used.insert(input);
+        if (!forms_.contains(input)) continue;
+        used.insert(input);
+        unreached.erase(op->number);
       }
+    }
+    if (!unreached.empty()) {
+      Reject("node {} cannot be given its own copy of '{}', which reaches it indirectly",
+             *unreached.begin(), Text(editor_.original(constant_).name()));
     }
     return used;
   }
