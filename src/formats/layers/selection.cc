@@ -4,6 +4,12 @@
 #include <cmath>
 #include <map>
 
+#include "formats/layers/arrange.h"
+#include "graph/ops/elementwise.h"
+#include "graph/ops/movement.h"
+#include "graph/ops/reduce.h"
+#include "graph/ops/top_k.h"
+
 namespace snugfit {
 namespace {
 
@@ -32,20 +38,19 @@ float Area(const Box& box) { return std::abs((box.y2 - box.y1) * (box.x2 - box.x
 
 }  // namespace
 
-Array NonZeroCoordinates(const Array& x) {
-  const Array mask = x.Cast(DType::kBool);
-  const int rank = x.type().rank();
-  std::vector<int64_t> coordinates;
-  int64_t count = 0;
-  Shape position(rank);
-  for (const bool is_set : mask.values<bool>()) {
-    if (is_set) coordinates.insert(coordinates.end(), position.begin(), position.end());
-    count += is_set ? 1 : 0;
-    for (int axis = rank - 1; axis >= 0 && ++position[axis] == x.shape()[axis]; --axis) {
-      position[axis] = 0;
-    }
+Value NonZeroCoordinates(Value x, const std::function<Array(Value)>& evaluate) {
+  const Value is_set = Reshape(Cast(x, DType::kBool), {-1});
+  const Value count = ReduceAll(ReduceKind::kSum, Cast(is_set, DType::kInt64));
+  // Of equal elements, the earliest come first.
+  Value rest = TopK(Extreme::kLargest, is_set, evaluate(count).ToVector<int64_t>()[0]).indices;
+  if (x.rank() == 0) return Full(rest, {0, rest.dim(0)}, 0);
+  Values coordinates(x.rank(), rest);
+  for (int axis = x.rank() - 1; axis > 0; --axis) {
+    const Value size = Scalar(rest, static_cast<double>(x.dim(axis)));
+    coordinates[axis] = Binary(BinaryKind::kTruncMod, rest, size);
+    coordinates[axis - 1] = rest = rest / size;
   }
-  return {{count, rank}, coordinates};
+  return Stack(coordinates, 0);
 }
 
 UniqueSlices FindUnique(const Array& x, bool sorted) {

@@ -1,16 +1,18 @@
 #pragma once
 
+#include <functional>
 #include <vector>
 
-#include "snugfit/array.h"
+#include "graph/graph.h"
 
-// Operators whose results have shapes that depend on data. An importer evaluates their inputs, and
-// puts what these functions select into the graph as constants.
+// Operators whose results have shapes that depend on data. What decides those shapes is evaluated
+// during import.
 
 namespace snugfit {
 
-// int64 [count, rank]: where the elements that are not zero lie, in row-major order.
-Array NonZeroCoordinates(const Array& x);
+// int64 [rank, count]: where the elements that are not zero lie, in row-major order. Only their
+// number is evaluated, so one plan serves all inputs with that many.
+Value NonZeroCoordinates(Value x, const std::function<Array(Value)>& evaluate);
 
 // Of the slices along the first axis.
 struct UniqueSlices {

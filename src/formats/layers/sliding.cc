@@ -43,6 +43,60 @@ Value MergeLastAxes(Value x) {
   return Reshape(x, shape);
 }
 
+// The size of a transposed convolution's result, before any of it is cut.
+int64_t SpreadSize(const WindowAxis& window, int64_t count) {
+  return CheckedAdd(CheckedMul(count - 1, window.stride),
+                    CheckedAdd(CheckedMul(window.size - 1, window.dilation), 1));
+}
+
+// These three are TransposedConv() without its bias, by the number of spatial axes.
+
+Value SpreadImage(Value x, Value weights, const WindowAxes& axes, const Shape& sizes,
+                  int64_t groups) {
+  op::ConvInputGrad op{{.groups = groups}};
+  WindowAxes margins(2);
+  for (int axis = 0; axis < 2; ++axis) {
+    WindowAxis& window = op.conv.window[axis] = axes[axis];
+    const int64_t beyond = CheckedAdd(CheckedAdd(window.pad_before, sizes[axis]),
+                                      -SpreadSize(window, x.dim(axis + 1)));
+    // A convolution leaves fewer than `stride` positions unread at the end; more must be padded.
+    margins[axis].pad_before = CheckedMul(std::min<int64_t>(window.pad_before, 0), -1);
+    margins[axis].pad_after = beyond >= window.stride ? beyond : 0;
+    window.pad_before = std::max<int64_t>(window.pad_before, 0);
+    window.pad_after = CheckedMul(std::min<int64_t>(beyond, 0), -1);
+    op.input_size[axis] = sizes[axis] - margins[axis].pad_before - margins[axis].pad_after;
+  }
+  return PadSpatial(x.graph().ApplyOne(op, {x, weights}), margins, 0);
+}
+
+Value SpreadLine(Value x, Value weights, const WindowAxes& axes, const Shape& sizes,
+                 int64_t groups) {
+  const Value column = Unsqueeze(x, {2});
+  return Squeeze(SpreadImage(column, Unsqueeze(weights, {2}), {axes[0], {}}, {sizes[0], 1}, groups),
+                 {2});
+}
+
+// Each plane is spread with the window's depth among its output channels, and those are then added
+// up at the depths they belong to.
+Value SpreadVolume(Value x, Value weights, const WindowAxes& axes, const Shape& sizes,
+                   int64_t groups) {
+  const WindowAxis& depth = axes[0];
+  const Value planes = Reshape(x, {-1, x.dim(2), x.dim(3), x.dim(4)});
+  const Value spread = SpreadImage(planes, MergeLastAxes(MoveAxis(weights, 1, -1)),
+                                   {axes[1], axes[2]}, {sizes[1], sizes[2]}, groups);
+  const Value taps = Reshape(spread, {x.dim(0), x.dim(1), sizes[1], sizes[2], -1, depth.size});
+  const Shape full = {x.dim(0), SpreadSize(depth, x.dim(1)), sizes[1], sizes[2], taps.dim(4)};
+  const auto placed = [&](int64_t tap) {
+    Region region = WholeRegion(full);
+    region[1] = {tap * depth.dilation, x.dim(1), depth.stride};
+    return x.graph().ApplyOne(op::Pad{full, region}, {Take(taps, -1, tap)});
+  };
+  Value sum = placed(0);
+  for (int64_t tap = 1; tap < depth.size; ++tap) sum = sum + placed(tap);
+  const int64_t beyond = CheckedAdd(CheckedAdd(depth.pad_before, sizes[0]), -full[1]);
+  return Pad(sum, {0, -depth.pad_before, 0, 0, 0}, {0, beyond, 0, 0, 0});
+}
+
 }  // namespace
 
 Value ConvNd(Value x, Value weights, std::optional<Value> bias, WindowAxes axes, int64_t groups) {
@@ -63,29 +117,12 @@ Value ConvNd(Value x, Value weights, std::optional<Value> bias, WindowAxes axes,
 
 Value TransposedConv(Value x, Value weights, std::optional<Value> bias, WindowAxes axes,
                      const Shape& output_size, int64_t groups) {
-  RequireSpatialAxes(x, axes, 2);
-  if (axes.size() == 1) {
-    const Value column = TransposedConv(Unsqueeze(x, {2}), Unsqueeze(weights, {2}), bias,
-                                        {axes[0], {}}, {output_size.at(0), 1}, groups);
-    return Squeeze(column, {2});
-  }
+  RequireSpatialAxes(x, axes, 3);
   TakeSizes(weights, axes);
-  op::ConvInputGrad op{{.groups = groups}};
-  WindowAxes margins(2);
-  for (int axis = 0; axis < 2; ++axis) {
-    WindowAxis& window = op.conv.window[axis] = axes[axis];
-    const int64_t full = CheckedAdd(CheckedMul(x.dim(axis + 1) - 1, window.stride),
-                                    CheckedAdd(CheckedMul(window.size - 1, window.dilation), 1));
-    const int64_t beyond = CheckedAdd(CheckedAdd(window.pad_before, output_size.at(axis)), -full);
-    // A convolution leaves fewer than `stride` positions unread at the end; more must be padded.
-    margins[axis].pad_before = CheckedMul(std::min<int64_t>(window.pad_before, 0), -1);
-    margins[axis].pad_after = beyond >= window.stride ? beyond : 0;
-    window.pad_before = std::max<int64_t>(window.pad_before, 0);
-    window.pad_after = CheckedMul(std::min<int64_t>(beyond, 0), -1);
-    op.input_size[axis] = output_size[axis] - margins[axis].pad_before - margins[axis].pad_after;
-  }
+  Ensure(output_size.size() == axes.size(), "each spatial axis has an output size");
   MarkWeight(weights, WeightKind::kMatrix);
-  const Value y = PadSpatial(x.graph().ApplyOne(op, {x, weights}), margins, 0);
+  const auto spread = axes.size() == 1 ? SpreadLine : axes.size() == 2 ? SpreadImage : SpreadVolume;
+  const Value y = spread(x, weights, axes, output_size, groups);
   if (!bias) return y;
   MarkWeight(*bias, WeightKind::kBias);
   return y + *bias;

@@ -14,7 +14,7 @@ using WindowAxes = std::vector<WindowAxis>;
 // For one to three spatial axes. The weights are [O, spatial axes..., C / groups].
 Value ConvNd(Value x, Value weights, std::optional<Value> bias, WindowAxes axes, int64_t groups);
 
-// For one or two spatial axes. The weights are [C, spatial axes..., O / groups]. Of the full
+// For one to three spatial axes. The weights are [C, spatial axes..., O / groups]. Of the full
 // result, `output_size` positions are kept, starting at `pad_before`; `pad_after` is not read.
 // What lies outside the full result is zero before the bias.
 Value TransposedConv(Value x, Value weights, std::optional<Value> bias, WindowAxes axes,

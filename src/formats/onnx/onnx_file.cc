@@ -61,6 +61,11 @@ class OnnxFile final : public ModelFile {
     return std::make_unique<OnnxFile>(ReplaceHead(model_, head), side_files_);
   }
 
+  void RequireWritable(const std::string& path) const override {
+    side_files_.RequireNotHeld(path);
+    ModelFile::RequireWritable(path);
+  }
+
   void Save(std::span<const WeightEdit> edits, const std::string& path) const override {
     SaveModel(model_, side_files_, edits, path);
   }

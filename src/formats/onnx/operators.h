@@ -10,6 +10,9 @@ namespace snugfit::onnx {
 inline constexpr int64_t kOldestOpset = 7;
 inline constexpr int64_t kNewestOpset = 26;
 
+inline constexpr std::string_view kNoTrainingMode =
+    "training mode is not supported; export the model for inference";
+
 // A function that adds the nodes for an operator, and returns its outputs. It may leave out
 // trailing ones that nothing reads.
 class Lowering {

@@ -90,7 +90,7 @@ std::string SidePath(const std::string& path,
 
 void SaveModel(const Model& model, const SideFiles& side_files, std::span<const WeightEdit> edits,
                const std::string& path) {
-  if (side_files.Holds(path)) Reject("cannot write {}: it holds the model's external data", path);
+  side_files.RequireNotHeld(path);
   if (std::ranges::none_of(model.tensors, &StoredTensor::external)) {
     return WritePair(model, side_files, edits, path, "");
   }

@@ -33,6 +33,10 @@ bool SideFiles::Holds(const std::string& path) const {
   return std::ranges::any_of(files_, [&](const auto& file) { return file.second->path() == real; });
 }
 
+void SideFiles::RequireNotHeld(const std::string& path) const {
+  if (Holds(path)) Reject("cannot write {}: it holds the model's external data", path);
+}
+
 bool SideFiles::IsModel(const std::string& path) const {
   return model_ && RealPath(path) == RealPath(model_->path());
 }

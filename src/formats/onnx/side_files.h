@@ -19,6 +19,7 @@ class SideFiles {
 
   // Whether `path` names one of them.
   bool Holds(const std::string& path) const;
+  void RequireNotHeld(const std::string& path) const;
   bool IsModel(const std::string& path) const;
   // Checks the model's own file too.
   void RequireUnchanged() const;

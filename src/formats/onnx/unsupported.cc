@@ -32,9 +32,7 @@ Reason CheckAttribute(const Model& model, const Attribute& attribute) {
     return fmt::format("{} is not supported", name);
   }
   if (attribute.ints.empty()) return std::nullopt;
-  if (name == "training_mode" && attribute.ints[0] != 0) {
-    return "training mode is not supported; export the model for inference";
-  }
+  if (name == "training_mode" && attribute.ints[0] != 0) return std::string(kNoTrainingMode);
   const bool is_type = name == "to" || name == "dtype" || name == "output_datatype";
   return is_type ? CheckElementType(attribute.ints[0]) : std::nullopt;
 }
@@ -47,7 +45,12 @@ Reason CheckOperator(const Model& model, const StoredNode& node) {
   // Not has had one definition since the first opset, which some files therefore name.
   const int64_t opset = model.graphs[node.graph].opset;
   if ((opset < kOldestOpset && node.op != "Not") || opset > kNewestOpset) {
-    return fmt::format("it has opset {}; {} to {} are supported", opset, kOldestOpset, kNewestOpset);
+    return fmt::format("it has opset {}; {} to {} are supported", opset, kOldestOpset,
+                       kNewestOpset);
+  }
+  // Before opset 14, only its further outputs tell.
+  if (node.op == "BatchNormalization" && node.outputs.size() > 1 && !node.outputs[1].name.empty()) {
+    return std::string(kNoTrainingMode);
   }
   for (const Attribute& attribute : node.attributes) {
     if (Reason reason = CheckAttribute(model, attribute)) return reason;

@@ -122,7 +122,7 @@ Value Shrink(const Call& call) {
 Values Dropout(const Call& call) {
   const Value x = call.Input(0);
   if (call.InputInt(2, 0) != 0 && call.InputNumber(1, 0.5) != 0) {
-    Reject("training mode is not supported; export the model for inference");
+    Reject("{}", kNoTrainingMode);
   }
   if (!call.Wants(1)) return {x};
   const Value mask = Full(x, x.shape(), 1);
@@ -164,7 +164,8 @@ constexpr OperatorRule kRules[] = {
     {"Sum", +[](const Call& call) { return FoldInputs(B::kAdd, call); }},
     {"Mean",
      +[](const Call& call) { return FoldInputs(B::kAdd, call) * (1.0 / call.input_count()); }},
-    {"Where", +[](const Call& call) { return Select(call.Input(0), call.Input(1), call.Input(2)); }},
+    {"Where",
+     +[](const Call& call) { return Select(call.Input(0), call.Input(1), call.Input(2)); }},
     {"Cast", +[](const Call& call) { return Cast(call.Input(0), ComputedType(call.Int("to"))); }},
     {"CastLike", +[](const Call& call) { return Cast(call.Input(0), call.Input(1).dtype()); }},
     {"Dropout", Dropout},

@@ -3,20 +3,16 @@
 #include "base/fail.h"
 #include "formats/onnx/operators.h"
 #include "graph/ops/checks.h"
-#include "graph/ops/elementwise.h"
 #include "graph/ops/indexing.h"
 #include "graph/ops/movement.h"
 
 namespace snugfit::onnx {
 namespace {
 
-// Only the mask is evaluated, so that other data with the same mask keeps its plan.
-Value SetPositions(const Call& call, Value x) {
-  const Array mask = call.importer().Evaluate(Cast(x, DType::kBool));
-  return call.graph().AddConstant(NonZeroCoordinates(mask));
+Value SetPositions(const Call& call, int slot) {
+  return NonZeroCoordinates(call.Input(slot),
+                            [&](Value count) { return call.importer().Evaluate(count); });
 }
-
-Value NonZero(const Call& call) { return Transpose(SetPositions(call, call.Input(0)), {1, 0}); }
 
 // Without an axis, these operators work on the flattened tensor.
 std::pair<Value, int> InputAndAxis(const Call& call) {
@@ -27,7 +23,7 @@ std::pair<Value, int> InputAndAxis(const Call& call) {
 
 Value Compress(const Call& call) {
   const auto [x, axis] = InputAndAxis(call);
-  return Gather(x, Reshape(SetPositions(call, call.Input(1)), {-1}), axis);
+  return Gather(x, Reshape(SetPositions(call, 1), {-1}), axis);
 }
 
 Values Unique(const Call& call) {
@@ -45,8 +41,9 @@ std::vector<Box> ReadBoxes(const Call& call) {
   std::vector<Box> boxes;
   for (size_t i = 0; i < numbers.size(); i += 4) {
     const float* n = &numbers[i];
-    boxes.push_back(centered ? Box{n[1] - n[3] / 2, n[0] - n[2] / 2, n[1] + n[3] / 2, n[0] + n[2] / 2}
-                             : Box{n[0], n[1], n[2], n[3]});
+    boxes.push_back(centered
+                        ? Box{n[1] - n[3] / 2, n[0] - n[2] / 2, n[1] + n[3] / 2, n[0] + n[2] / 2}
+                        : Box{n[0], n[1], n[2], n[3]});
   }
   return boxes;
 }
@@ -78,7 +75,7 @@ Value NonMaxSuppression(const Call& call) {
 constexpr OperatorRule kRules[] = {
     {"Compress", Compress},
     {"NonMaxSuppression", NonMaxSuppression, kNoGradient},
-    {"NonZero", NonZero, kNoGradient},
+    {"NonZero", +[](const Call& call) { return SetPositions(call, 0); }, kNoGradient},
     {"Unique", Unique},
 };
 
