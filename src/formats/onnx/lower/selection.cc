@@ -3,6 +3,7 @@
 #include "base/fail.h"
 #include "formats/onnx/operators.h"
 #include "graph/ops/checks.h"
+#include "graph/ops/elementwise.h"
 #include "graph/ops/indexing.h"
 #include "graph/ops/movement.h"
 
