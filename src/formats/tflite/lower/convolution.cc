@@ -33,6 +33,8 @@ std::optional<Value> Bias(const Operation& op, int slot) {
   return op.Has(slot) ? std::optional(Reshape(op.Input(slot), {-1})) : std::nullopt;
 }
 
+Value SwapChannels(Value weights) { return Transpose(weights, {3, 1, 2, 0}); }
+
 template <class Options>
 Value Convolve(const Operation& op, Value weights) {
   const auto& options = op.Options<Options>();
@@ -48,7 +50,14 @@ Value Conv2d(const Operation& op) { return Convolve<fb::Conv2DOptions>(op, op.In
 
 // The weights are [1, KH, KW, O].
 Value DepthwiseConv2d(const Operation& op) {
-  return Convolve<fb::DepthwiseConv2DOptions>(op, Transpose(op.Input(1), {3, 1, 2, 0}));
+  return Convolve<fb::DepthwiseConv2DOptions>(op, SwapChannels(op.Input(1)));
+}
+
+// For weights that start with [KD, KH, KW].
+WindowAxes VolumeWindow(const fb::Conv3DOptions& options, Value weights) {
+  return {{weights.dim(0), options.stride_d(), options.dilation_d()},
+          {weights.dim(1), options.stride_h(), options.dilation_h()},
+          {weights.dim(2), options.stride_w(), options.dilation_w()}};
 }
 
 // The weights are [KD, KH, KW, C, O].
@@ -56,51 +65,62 @@ Value Conv3d(const Operation& op) {
   const auto& options = op.Options<fb::Conv3DOptions>();
   const Value x = op.Input(0);
   const Value weights = op.Input(1);
-  WindowAxes axes = {{weights.dim(0), options.stride_d(), options.dilation_d()},
-                     {weights.dim(1), options.stride_h(), options.dilation_h()},
-                     {weights.dim(2), options.stride_w(), options.dilation_w()}};
+  WindowAxes axes = VolumeWindow(options, weights);
   for (int axis = 0; axis < 3; ++axis) ApplyPadding(axes[axis], options.padding(), x.dim(axis + 1));
   return Activate(ConvNd(x, MoveAxis(weights, -1, 0), Bias(op, 2), axes, 1), options.activation());
 }
 
-// The weights are [O, KH, KW, C]. The padding is that of the convolution that leads back from the
-// output.
-Value Upsample(Value x, Value weights, std::optional<Value> bias, fb::Padding padding,
-               const Shape& strides, const Shape& output_size) {
-  WindowAxes axes;
-  for (int axis = 0; axis < 2; ++axis) {
-    axes.push_back({weights.dim(axis + 1), strides[axis]});
-    ApplyPadding(axes.back(), padding, output_size[axis]);
-    if (const int64_t size = axes.back().OutputSize(output_size[axis]); size != x.dim(axis + 1)) {
+// The padding is that of the convolution that leads back from the output.
+Value Upsample(Value x, Value weights, std::optional<Value> bias, WindowAxes axes,
+               fb::Padding padding, const Shape& output_size) {
+  for (int axis = 0; axis < std::ssize(axes); ++axis) {
+    ApplyPadding(axes[axis], padding, output_size[axis]);
+    if (const int64_t size = axes[axis].OutputSize(output_size[axis]); size != x.dim(axis + 1)) {
       Reject("an output axis of {} needs an input axis of {}, but the input is {}",
              output_size[axis], size, ToString(x.shape()));
     }
   }
-  return TransposedConv(x, Transpose(weights, {3, 1, 2, 0}), bias, axes, output_size);
+  return TransposedConv(x, weights, bias, axes, output_size);
 }
 
+// The weights are [O, KH, KW, C].
 Value TransposeConv(const Operation& op) {
   const auto& options = op.Options<fb::TransposeConvOptions>();
   const Shape shape = op.Integers(0, 4);
-  const Value y = Upsample(op.Input(2), op.Input(1), Bias(op, 3), options.padding(),
-                           {options.stride_h(), options.stride_w()}, {shape[1], shape[2]});
+  const Value weights = SwapChannels(op.Input(1));
+  const WindowAxes axes = {{weights.dim(1), options.stride_h()},
+                           {weights.dim(2), options.stride_w()}};
+  const Value y =
+      Upsample(op.Input(2), weights, Bias(op, 3), axes, options.padding(), {shape[1], shape[2]});
   return Activate(y, options.activation());
 }
 
-// MediaPipe's custom operator, whose options are a C struct.
+// The weights are [KD, KH, KW, O, C].
+Value TransposeConv3d(const Operation& op) {
+  const auto& options = op.Options<fb::Conv3DOptions>();
+  const Shape shape = op.Integers(0, 5);
+  const Value weights = op.Input(1);
+  const Value y =
+      Upsample(op.Input(2), MoveAxis(weights, -1, 0), Bias(op, 3), VolumeWindow(options, weights),
+               options.padding(), {shape[1], shape[2], shape[3]});
+  return Activate(y, options.activation());
+}
+
+// MediaPipe's custom operator, whose options are a C struct: padding, stride W, stride H.
 Value TransposeConvWithBias(const Operation& op) {
   constexpr int32_t kSame = 1;
   const SharedBytes options = op.CustomOptionBytes();
   const bool same = ReadNumber<int32_t>(*options, 0) == kSame;
-  const Shape strides = {ReadNumber<int32_t>(*options, 8), ReadNumber<int32_t>(*options, 4)};
   const Value x = op.Input(0);
-  const Value weights = op.Input(1);
+  const Value weights = SwapChannels(op.Input(1));
+  const WindowAxes axes = {{weights.dim(1), ReadNumber<int32_t>(*options, 8)},
+                           {weights.dim(2), ReadNumber<int32_t>(*options, 4)}};
   Shape size;
   for (int axis = 0; axis < 2; ++axis) {
-    const int64_t last = CheckedMul(x.dim(axis + 1) - 1, strides[axis]);
-    size.push_back(CheckedAdd(last, same ? strides[axis] : weights.dim(axis + 1)));
+    const int64_t last = CheckedMul(x.dim(axis + 1) - 1, axes[axis].stride);
+    size.push_back(CheckedAdd(last, same ? axes[axis].stride : axes[axis].size));
   }
-  return Upsample(x, weights, Bias(op, 2), same ? fb::Padding::SAME : fb::Padding::VALID, strides,
+  return Upsample(x, weights, Bias(op, 2), axes, same ? fb::Padding::SAME : fb::Padding::VALID,
                   size);
 }
 
@@ -164,6 +184,7 @@ constexpr OperatorRule kRules[] = {
     {BATCH_MATMUL, BatchMatMul},
     {CONV_2D, Conv2d},
     {CONV_3D, Conv3d},
+    {CONV_3D_TRANSPOSE, TransposeConv3d},
     {DEPTHWISE_CONV_2D, DepthwiseConv2d},
     {FULLY_CONNECTED, FullyConnected},
     {L2_POOL_2D, L2Pool2d},

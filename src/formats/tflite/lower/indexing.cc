@@ -1,9 +1,8 @@
-#include <bit>
 #include <limits>
-#include <map>
 
 #include "base/fail.h"
 #include "formats/layers/arrange.h"
+#include "formats/layers/selection.h"
 #include "formats/tflite/operators.h"
 #include "graph/ops/checks.h"
 #include "graph/ops/elementwise.h"
@@ -110,50 +109,17 @@ Value MatrixDiag(const Operation& op) {
   return WithDiagonal(Full(diagonal, {diagonal.dim(-1), diagonal.dim(-1)}, 0), diagonal);
 }
 
-// Only the number of elements that are set decides a shape, so one plan serves all inputs with
-// that many.
 Value Where(const Operation& op) {
-  const Shape shape = op.Input(0).shape();
-  const Value is_set = Reshape(Cast(op.Input(0), DType::kBool), {ElementCount(shape)});
-  const Value ones = Cast(is_set, DType::kInt64);
-  const int64_t count =
-      op.importer().Evaluated(ReduceAll(ReduceKind::kSum, ones)).ToVector<int64_t>()[0];
-  // The others all go to row 0.
-  const Value rows = CumSum(ones, 0) * ones;
-  const Value found = Scatter(Full(ones, {count + 1}, 0), rows, Iota(op.graph(), ones.dim(0)), 0,
-                              ScatterMode::kReplace);
-  Shape strides(shape.size());
-  for (size_t axis = 0; axis < shape.size(); ++axis) {
-    strides[axis] = ElementCount(std::span(shape).subspan(axis + 1));
-  }
-  const auto vector = [&](const Shape& numbers) {
-    return op.graph().AddConstant(Array({std::ssize(numbers)}, numbers));
-  };
-  const Value positions = Unsqueeze(Slice(found, 0, {1, count}), {1});
-  return Binary(BinaryKind::kTruncMod, positions / vector(strides), vector(shape));
+  const auto evaluate = [&](Value count) { return op.importer().Evaluated(count); };
+  return Transpose(NonZeroCoordinates(op.Input(0), evaluate), {1, 0});
 }
 
-// The distinct elements in the order in which they first occur, and each element's place there.
 Values Unique(const Operation& op) {
   const Value x = op.Input(0);
   RequireType(x.type(), {x.dtype(), {x.type().elements()}}, "its input");
-  const Array elements = op.Evaluated(0);
-  Shape keys = elements.ToVector<int64_t>();
-  if (IsFloat(x.dtype())) {
-    // Adding zero makes -0 equal to 0.
-    std::ranges::transform(elements.ToVector<double>(), keys.begin(),
-                           [](double number) { return std::bit_cast<int64_t>(number + 0.0); });
-  }
-  std::map<int64_t, int64_t> place_of;
-  Shape firsts;
-  Shape places;
-  for (const int64_t key : keys) {
-    const auto [entry, is_new] = place_of.try_emplace(key, std::ssize(firsts));
-    if (is_new) firsts.push_back(std::ssize(places));
-    places.push_back(entry->second);
-  }
-  return {Gather(x, op.graph().AddConstant(Array({std::ssize(firsts)}, firsts)), 0),
-          op.graph().AddConstant(Array(x.shape(), places).Cast(op.OutputDType(1)))};
+  const UniqueSlices unique = FindUnique(op.Evaluated(0), /*sorted=*/false);
+  return {Gather(x, op.graph().AddConstant(Array({std::ssize(unique.first)}, unique.first)), 0),
+          op.graph().AddConstant(Array(x.shape(), unique.inverse).Cast(op.OutputDType(1)))};
 }
 
 using enum fb::Builtin;
