@@ -48,6 +48,15 @@ std::optional<Transposition> AsTransposition(Value x) {
   return Transposition{moved.operand(0), *order};
 }
 
+// For a transposition and then a reshape: how to transpose `x` by `permutation` between the two.
+std::optional<std::vector<int>> OrderBeforeReshape(Value x, const std::vector<int>& permutation) {
+  if (x.ProducedBy<op::Reshape>() == nullptr ||
+      x.operand(0).ProducedBy<op::Transpose>() == nullptr) {
+    return std::nullopt;
+  }
+  return OrderAfterReshape(permutation, x.shape(), x.operand(0).shape());
+}
+
 }  // namespace
 
 Region WholeRegion(const Shape& shape) {
@@ -132,6 +141,8 @@ Value Transpose(Value x, std::vector<int> permutation) {
   if (const auto earlier = AsTransposition(x)) {
     permutation = Permute(InversePermutation(earlier->order), permutation);
     x = Reshape(earlier->source, Permute(x.shape(), earlier->order));
+  } else if (const auto order = OrderBeforeReshape(x, permutation)) {
+    return Reshape(Transpose(x.operand(0), *order), Permute(x.shape(), permutation));
   }
   if (std::ranges::is_sorted(EffectiveOrder(permutation, x.shape()))) {
     return Reshape(x, Permute(x.shape(), permutation));
