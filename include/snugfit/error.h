@@ -8,6 +8,7 @@ namespace snugfit {
 
 enum class ErrorCode {
   kBadInput,    // a model, dataset or option that cannot be used as given
+  kNeedsInput,  // the model's structure depends on input shapes or data that were not given
   kOverBudget,  // see BudgetError
   kNonFinite,   // a NaN or an infinity stopped training
   kSystem,      // the operating system refused: a full disk, no memory

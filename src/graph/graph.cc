@@ -86,6 +86,16 @@ std::vector<std::vector<int>> Graph::Readers() const {
   return readers;
 }
 
+std::vector<bool> DependsOnInputs(const Graph& graph) {
+  std::vector<bool> depends(graph.tensors.size());
+  for (const TensorId id : graph.inputs) depends[id] = graph.tensors[id].kind == TensorKind::kInput;
+  for (const Node& node : graph.nodes) {
+    const bool any = std::ranges::any_of(node.inputs, [&](TensorId id) { return depends[id]; });
+    for (const TensorId id : node.outputs) depends[id] = any;
+  }
+  return depends;
+}
+
 std::string Describe(const Op& op, const NodeOrigin& origin) {
   if (origin.index < 0) return op.Name();
   return fmt::format("{} (node {}, '{}')", op.Name(), origin.index, origin.name);

@@ -107,6 +107,9 @@ class Graph {
   Role current_role = Role::kActivation;
 };
 
+// For each tensor, whether it can differ from sample to sample.
+std::vector<bool> DependsOnInputs(const Graph& graph);
+
 // "conv (node 3, 'block1/conv')", for messages.
 std::string Describe(const Op& op, const NodeOrigin& origin);
 

@@ -8,8 +8,9 @@ namespace {
 
 class ArrayIo final : public Io {
  public:
-  ArrayIo(std::span<const ArrayView> inputs, std::span<Array> outputs)
-      : inputs_(inputs), outputs_(outputs) {}
+  ArrayIo(std::span<const ArrayView> inputs, std::span<Array> outputs,
+          std::span<Array> more_outputs)
+      : inputs_(inputs), outputs_(outputs), more_outputs_(more_outputs) {}
 
   void Feed(int input, const MicroBatch& /*samples*/, std::span<std::byte> target) override {
     Ensure(inputs_[input].bytes.size() == target.size(), "an input has the size of its tensor");
@@ -18,19 +19,22 @@ class ArrayIo final : public Io {
 
   void Fetch(const MicroBatch& /*samples*/, std::span<const Port> outputs) override {
     for (size_t i = 0; i < outputs.size(); ++i) {
-      std::copy_n(outputs[i].data, outputs_[i].bytes().size(), outputs_[i].bytes().begin());
+      Array& array = i < outputs_.size() ? outputs_[i] : more_outputs_[i - outputs_.size()];
+      std::copy_n(outputs[i].data, array.bytes().size(), array.bytes().begin());
     }
   }
 
  private:
   std::span<const ArrayView> inputs_;
   std::span<Array> outputs_;
+  std::span<Array> more_outputs_;
 };
 
 }  // namespace
 
-void RunOnArrays(Executor& executor, std::span<const ArrayView> inputs, std::span<Array> outputs) {
-  ArrayIo io(inputs, outputs);
+void RunOnArrays(Executor& executor, std::span<const ArrayView> inputs, std::span<Array> outputs,
+                 std::span<Array> more_outputs) {
+  ArrayIo io(inputs, outputs, more_outputs);
   executor.Run(io);
 }
 

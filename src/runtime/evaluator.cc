@@ -23,10 +23,10 @@ void Evaluator::AdmitInput(const Graph& graph, TensorId id) {
   const auto position = std::ranges::find(graph.inputs, id) - graph.inputs.begin();
   const auto input = inputs_.find(static_cast<int>(position));
   if (input == inputs_.end()) {
-    Reject(
-        "a shape or a branch depends on the data in input '{}'; such a model runs, but trains "
-        "only if all samples share that input",
-        graph.tensors[id].name);
+    Fail(ErrorCode::kNeedsInput,
+         "a shape or a branch depends on the data in input '{}'; such a model runs, but trains "
+         "only if all samples share that input",
+         graph.tensors[id].name);
   }
   known_.emplace(id, Known{Array(input->second), true});
 }

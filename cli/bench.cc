@@ -1,0 +1,154 @@
+#include <fmt/core.h>
+
+#include <chrono>
+
+#include "base/arithmetic.h"
+#include "base/convert.h"
+#include "base/function_ref.h"
+#include "base/random.h"
+#include "commands.h"
+
+namespace snugfit::cli {
+namespace {
+
+using Clock = std::chrono::steady_clock;
+
+// Samples cut from one long random array at different offsets: they differ from step to step, as
+// real ones do, yet take the memory of little more than one.
+class MadeUpData final : public Dataset {
+ public:
+  static constexpr int64_t kOffsets = 1024;
+
+  MadeUpData(const std::vector<BatchSlot>& slots, int64_t samples) {
+    for (const BatchSlot& slot : slots) {
+      Shape shape = slot.sample.shape;
+      shape.insert(shape.begin(), samples);
+      columns_.push_back({slot.name, {slot.sample.dtype, shape}});
+      sample_elements_.push_back(slot.sample.elements());
+      pools_.push_back(
+          MakeUp({slot.sample.dtype, {kOffsets + slot.sample.elements()}}, slot.classes));
+    }
+  }
+
+  // Floats from 0 to 1, and integers below `limit`.
+  static Array MakeUp(const TensorType& type, int64_t limit) {
+    Array array = Array::Zeros(type);
+    const int64_t size = SizeOf(type.dtype);
+    for (int64_t i = 0, count = type.elements(); i < count; ++i) {
+      const double value =
+          IsFloat(type.dtype) ? (RandomSigned(0, i) + 1) / 2
+                              : static_cast<double>(RandomBits(0, i) % std::max<int64_t>(limit, 1));
+      ConvertElements(DType::kFloat64, &value, type.dtype, &array.bytes()[i * size], 1);
+    }
+    return array;
+  }
+
+  const std::vector<Column>& columns() const override { return columns_; }
+
+  void Read(int column, int64_t first, int64_t count, DType dtype, void* target) const override {
+    const Array& pool = pools_[column];
+    const int64_t elements = sample_elements_[column];
+    for (int64_t done = 0; done < count;) {
+      const int64_t within = (first + done) % elements;
+      const int64_t offset = (first + done) / elements * 17 % kOffsets + within;
+      const int64_t some = std::min(count - done, elements - within);
+      ConvertElements(pool.dtype(), &pool.bytes()[offset * SizeOf(pool.dtype())], dtype,
+                      static_cast<std::byte*>(target) + done * SizeOf(dtype), some);
+      done += some;
+    }
+  }
+
+ private:
+  std::vector<Column> columns_;
+  std::vector<int64_t> sample_elements_;
+  std::vector<Array> pools_;
+};
+
+// Times what lies between calls of Lap(), after a warm-up.
+class Stopwatch {
+ public:
+  explicit Stopwatch(double seconds) : seconds_(seconds) { laps_ms_.reserve(kKeptLaps); }
+
+  // False once there has been enough.
+  bool Lap() {
+    const Clock::time_point now = Clock::now();
+    if (++laps_ == kWarmUpLaps) start_ = now;
+    if (laps_ > kWarmUpLaps) Keep(std::chrono::duration<float, std::milli>(now - last_).count());
+    last_ = Clock::now();
+    return laps_ < kWarmUpLaps + 3 ||
+           std::chrono::duration<double>(now - start_).count() < seconds_;
+  }
+
+  Result Report(std::string_view what, int64_t samples) {
+    std::ranges::sort(laps_ms_);
+    const double median = laps_ms_[laps_ms_.size() / 2];
+    const double rate = static_cast<double>(samples) * 1000 / median;
+    return {{{"step_ms", median},
+             {"fastest_ms", laps_ms_[0]},
+             {"steps", laps_ - kWarmUpLaps},
+             {"samples_per_second", rate}},
+            fmt::format("{:.4g} ms {} (the median of {}; fastest {:.4g}), {:.0f} samples/s\n",
+                        median, what, laps_ - kWarmUpLaps, laps_ms_[0], rate)};
+  }
+
+ private:
+  static constexpr int64_t kWarmUpLaps = 2;
+  static constexpr size_t kKeptLaps = 8192;
+
+  // A uniform sample of the laps, so that a long run stays within a budget.
+  void Keep(float ms) {
+    if (laps_ms_.size() < kKeptLaps) return laps_ms_.push_back(ms);
+    if (const uint64_t at = RandomBits(0, laps_) % laps_; at < kKeptLaps) laps_ms_[at] = ms;
+  }
+
+  double seconds_;
+  int64_t laps_ = 0;
+  Clock::time_point start_;
+  Clock::time_point last_;
+  std::vector<float> laps_ms_;
+};
+
+Result BenchInference(const Model& model, const Flags& flags) {
+  RuntimeOptions options = flags.options.runtime;
+  std::vector<Array> arrays;
+  std::vector<ArrayView> inputs;
+  for (const TensorType& type : SampleInputTypes(model, flags.options.shapes)) {
+    inputs.push_back(arrays.emplace_back(MadeUpData::MakeUp(type, 2)).view());
+    options.host_bytes += type.bytes();
+  }
+  Session session(model, options);
+  Stopwatch stopwatch(flags.seconds);
+  do {
+    session.Run(inputs);
+  } while (stopwatch.Lap());
+  return stopwatch.Report("a run", 1);
+}
+
+Result BenchTraining(const Model& model, const Flags& flags) {
+  constexpr int64_t kBatches = 256;
+  TrainOptions options = flags.options;
+  options.steps = int64_t{1} << 50;
+  options.schedule = RateSchedule::kConstant;
+  // Small enough that no model diverges on noise.
+  options.learning_rate = options.learning_rate.value_or(1e-5);
+  for (const TensorType& type : SampleInputTypes(model, options.shapes)) {
+    options.runtime.host_bytes += type.bytes();
+  }
+  Trainer trainer(model, options);
+  const MadeUpData data(trainer.slots(), kBatches * options.batch);
+  Stopwatch stopwatch(flags.seconds);
+  trainer.Fit(data, [&](const Progress& /*progress*/) { return stopwatch.Lap(); });
+  Result result =
+      stopwatch.Report(fmt::format("a step of {} samples", options.batch), options.batch);
+  result.json["arena_bytes"] = trainer.arena_bytes();
+  return result;
+}
+
+}  // namespace
+
+Result Bench(const Flags& flags) {
+  const Model model = LoadModel(flags);
+  return flags.inference ? BenchInference(model, flags) : BenchTraining(model, flags);
+}
+
+}  // namespace snugfit::cli

@@ -1,0 +1,201 @@
+#include "flags.h"
+
+#include <CLI/CLI.hpp>
+#include <cmath>
+
+#include "base/fail.h"
+
+namespace snugfit::cli {
+namespace {
+
+// "64M", "1.5G", "80MiB" or plain bytes, in powers of 1024.
+int64_t ParseSize(const std::string& text) {
+  char* end = nullptr;
+  double bytes = std::strtod(text.c_str(), &end);
+  std::string unit = CLI::detail::to_lower(CLI::detail::trim_copy(end));
+  if (const size_t power = std::string_view("kmgt").find(unit[0]); power != std::string::npos) {
+    bytes *= std::pow(1024, power + 1);
+    unit.erase(0, unit.ends_with("ib") ? 2 : 1);
+  }
+  if (end == text.c_str() || (!unit.empty() && unit != "b")) bytes = -1;
+  if (!(bytes >= 0 && bytes < 0x1p62)) Reject("'{}' is not a size like 64M, 1.5G or 1048576", text);
+  return static_cast<int64_t>(bytes);
+}
+
+// "NAME=1x32x32x3".
+void ParseShape(const std::string& text, InputShapes& shapes) {
+  const size_t equals = text.rfind('=');
+  Shape shape;
+  for (const std::string& size : CLI::detail::split(text.substr(equals + 1), 'x')) {
+    if (equals == std::string::npos || !CLI::detail::lexical_cast(size, shape.emplace_back()) ||
+        shape.back() < 1) {
+      Reject("'{}' is not a shape like NAME=1x32x32x3", text);
+    }
+  }
+  shapes[text.substr(0, equals)] = shape;
+}
+
+// Adds options to one command.
+class Options {
+ public:
+  Options(CLI::App& app, Flags& flags, const std::string& name, const std::string& description)
+      : command_(*app.add_subcommand(name, description)), flags_(flags), options_(flags.options) {
+    command_.add_option("model", flags.model, "A TFLite, Circle or ONNX file")->required();
+    command_.add_flag("--json", flags.json, "Print the result as one JSON object");
+    Optional("--signature", flags.signature, "The signature to use, instead of the first");
+  }
+
+  Options& Shapes() {
+    const auto parse = [&shapes = options_.shapes](const std::vector<std::string>& texts) {
+      for (const std::string& text : texts) ParseShape(text, shapes);
+    };
+    command_
+        .add_option_function<std::vector<std::string>>(
+            "--shape", parse, "An input's shape, where the file leaves it open")
+        ->type_name("NAME=1x32x32x3")
+        ->allow_extra_args(false);
+    return *this;
+  }
+
+  Options& Runtime() {
+    RuntimeOptions& runtime = options_.runtime;
+    Size("--memory", runtime.memory_budget_bytes,
+         "The most resident memory that the command may take");
+    command_.add_option("--threads", runtime.threads, "[the usable cores]");
+    Choice<Planner>("--planner", runtime.planner, "How buffers are placed [best]",
+                    {{"best", Planner::kBest},
+                     {"wic", Planner::kWic},
+                     {"first-fit", Planner::kFirstFit},
+                     {"bump", Planner::kBump}});
+    command_.add_option("--backend")->check(CLI::IsMember({"cpu"}));
+    command_.add_option("--precision")->check(CLI::IsMember({"fp32"}));
+    return *this;
+  }
+
+  Options& Objective() {
+    command_.add_option("--batch", options_.batch, "Samples in a step [32]");
+    Optional("--micro-batch", options_.runtime.micro_batch,
+             "Samples that pass at once [the fastest that fits]");
+    Choice<Loss>("--loss", options_.loss, "[what suits the output and the targets]",
+                 {{"cross-entropy", Loss::kCrossEntropy},
+                  {"binary-cross-entropy", Loss::kBinaryCrossEntropy},
+                  {"mse", Loss::kMeanSquaredError}});
+    return Shapes().Runtime();
+  }
+
+  Options& Data(bool required) {
+    command_.add_option("--data", flags_.data, "Samples: .npz, .npy or IDX")->required(required);
+    Optional("--labels", flags_.labels, "The labels for an .npy or IDX file");
+    return *this;
+  }
+
+  Options& Training() {
+    Optional("--epochs", options_.epochs, "[3, or enough for 300 steps]");
+    Optional("--steps", options_.steps, "Overrides --epochs");
+    Choice<Optimizer>(
+        "--optimizer", options_.optimizer,
+        "As in PyTorch [Adam with warm-up, decay and scaled steps]",
+        {{"sgd", Optimizer::kSgd}, {"adam", Optimizer::kAdam}, {"adamw", Optimizer::kAdamW}});
+    Optional("--lr", options_.learning_rate,
+             "The peak learning rate [3e-3; 1e-3 for a named optimizer]");
+    command_.add_option("--momentum", options_.momentum, "Of SGD [0]");
+    Optional("--weight-decay", options_.weight_decay, "[0.01 for AdamW, else 0]");
+    Optional("--clip", options_.clip_norm, "The largest norm of the gradient [none]");
+    Choice<RateSchedule>(
+        "--schedule", options_.schedule, "[cosine; constant for a named optimizer]",
+        {{"constant", RateSchedule::kConstant}, {"cosine", RateSchedule::kCosine}});
+    command_.add_option("--train", options_.trainable,
+                        "all, head, bias, norm, last:N or name patterns [all]");
+    Optional("--classes", flags_.classes,
+             "Replace the last layer by a new one with this many classes");
+    command_.add_option("--seed", options_.seed, "For the order of samples and a new head [0]");
+    command_.add_flag("!--no-shuffle", options_.shuffle, "Keep the samples in their order");
+    return Objective();
+  }
+
+  template <class T>
+  CLI::Option* Optional(const std::string& name, std::optional<T>& value, const std::string& help) {
+    return command_.add_option_function<T>(
+        name, [&value](const T& given) { value = given; }, help);
+  }
+
+  void Size(const std::string& name, std::optional<int64_t>& bytes, const std::string& help) {
+    const auto parse = [&bytes](const std::string& text) { bytes = ParseSize(text); };
+    command_.add_option_function<std::string>(name, parse, help)->type_name("SIZE");
+  }
+
+  CLI::App* operator->() { return &command_; }
+
+ private:
+  template <class Enum, class Target>
+  void Choice(const std::string& name, Target& target, const std::string& help,
+              const std::vector<std::pair<std::string, Enum>>& choices) {
+    std::vector<std::string> names;
+    names.reserve(choices.size());
+    for (const auto& choice : choices) names.push_back(choice.first);
+    const auto parse = [&target, choices, names](const std::string& text) {
+      target = choices[std::ranges::find(names, text) - names.begin()].second;
+    };
+    command_.add_option_function<std::string>(name, parse, help)->check(CLI::IsMember(names));
+  }
+
+  CLI::App& command_;
+  Flags& flags_;
+  TrainOptions& options_;
+};
+
+void DefineCommands(CLI::App& app, Flags& flags) {
+  Options(app, flags, "inspect", "Show a model's inputs, outputs, layers and weights").Shapes();
+
+  Options run(app, flags, "run", "Run a model on arrays");
+  run->add_option("--input", flags.data, "An .npz with an array for each input, or an .npy")
+      ->required();
+  run.Optional("--output", flags.output, "An .npz for the outputs, or an .npy for a single one");
+  run.Runtime();
+
+  Options train(app, flags, "train", "Fine-tune a model and save it");
+  train.Optional("--out", flags.output, "The tuned model, in the format that came in")->required();
+  train.Data(/*required=*/true);
+  train.Optional("--val", flags.validation, "Samples to validate on, before and after");
+  train.Optional("--val-labels", flags.validation_labels, "Their labels, for an .npy or IDX file");
+  train->add_flag("--force", flags.force, "Save even a model that validates worse");
+  train.Training();
+
+  Options(app, flags, "eval", "Measure loss and accuracy").Data(/*required=*/true).Objective();
+
+  Options plan(app, flags, "plan",
+               "Show a step's memory without running it, or place the blocks of a CSV file");
+  plan->add_flag("--inference", flags.inference, "Plan a run instead of a training step");
+  plan.Optional("--html", flags.html, "Draw the arena over time, as one page");
+  plan.Optional("--output", flags.output, "For a CSV file: where to write it with offsets");
+  plan.Size("--capacity", flags.capacity, "For a CSV file: stop searching once it fits");
+  plan.Data(/*required=*/false).Training();
+
+  Options bench(app, flags, "bench", "Time whole training steps on made-up batches");
+  bench->add_flag("--inference", flags.inference, "Time runs on one sample instead");
+  bench->add_option("--seconds", flags.seconds, "[3]")->check(CLI::Range(0.0, 86400.0));
+  bench.Training();
+}
+
+}  // namespace
+
+std::optional<Flags> ParseFlags(int argc, const char* const* argv) {
+  Flags flags;
+  CLI::App app("Fine-tune the model you shipped, in the memory you have.", "snugfit");
+  app.set_version_flag("--version", "snugfit " SNUGFIT_VERSION);
+  app.require_subcommand(0, 1);
+  DefineCommands(app, flags);
+  try {
+    app.parse(argc, argv);
+  } catch (const CLI::Success& request) {
+    app.exit(request);
+    return std::nullopt;
+  } catch (const CLI::ParseError& error) {
+    Reject("{} (see --help)", error.what());
+  }
+  if (app.get_subcommands().empty()) Reject("a command is needed\n\n{}", app.help());
+  flags.command = app.get_subcommands()[0]->get_name();
+  return flags;
+}
+
+}  // namespace snugfit::cli

@@ -1,0 +1,36 @@
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "snugfit/options.h"
+
+namespace snugfit::cli {
+
+// Everything that the command line can say. Each command reads its part.
+struct Flags {
+  std::string command;
+  std::string model;
+  std::optional<std::string> signature;
+  std::optional<int64_t> classes;
+  bool json = false;
+
+  std::string data;
+  std::optional<std::string> labels;
+  std::optional<std::string> validation;
+  std::optional<std::string> validation_labels;
+  std::optional<std::string> output;
+  bool force = false;
+
+  bool inference = false;
+  std::optional<std::string> html;
+  std::optional<int64_t> capacity;
+  double seconds = 3;
+
+  TrainOptions options;
+};
+
+// Empty once it has printed the help or the version. Throws on bad usage.
+std::optional<Flags> ParseFlags(int argc, const char* const* argv);
+
+}  // namespace snugfit::cli

@@ -1,0 +1,80 @@
+#include <fmt/core.h>
+
+#include "base/text.h"
+#include "commands.h"
+
+namespace snugfit::cli {
+namespace {
+
+Json Describe(const std::string& name, const TensorType& type) {
+  return {{"name", name}, {"dtype", NameOf(type.dtype)}, {"shape", type.shape}};
+}
+
+void AddTensors(const char* key, const std::vector<TensorInfo>& infos, Result& result) {
+  result.json[key] = Json::array();
+  result.text += fmt::format("\n{}\n", key);
+  for (const TensorInfo& info : infos) {
+    Json& entry = result.json[key].emplace_back(Describe(info.name, info.type));
+    entry["signature_name"] = info.alias.empty() ? Json() : Json(info.alias);
+    result.text += fmt::format("  {:<28} {}{}\n", ToString(info.type), info.name,
+                               info.alias.empty() ? "" : " (" + info.alias + ")");
+  }
+}
+
+// Converters join the names of all the nodes that they fuse.
+std::string Shorten(const std::string& name) {
+  constexpr size_t kLongest = 56;
+  return name.size() <= kLongest ? name : name.substr(0, kLongest - 3) + "...";
+}
+
+void AddLayers(const std::vector<LayerSummary>& layers, Result& result) {
+  int64_t trainable = 0;
+  int64_t fixed = 0;
+  result.json["layers"] = Json::array();
+  if (!layers.empty()) result.text += "\nlayers\n";
+  for (const LayerSummary& layer : layers) {
+    Json entry = Describe(layer.name, layer.output);
+    entry["index"] = layer.index;
+    entry["operations"] = layer.operations;
+    entry["weights"] = Json::array();
+    result.text += fmt::format("{:>5}  {:<24} {:<20} {}\n", layer.index, layer.operations,
+                               ToString(layer.output.shape), Shorten(layer.name));
+    for (const WeightSummary& weight : layer.weights) {
+      Json& added = entry["weights"].emplace_back(Describe(weight.name, weight.type));
+      added["kind"] = weight.kind;
+      added["trainable"] = weight.trainable;
+      (weight.trainable ? trainable : fixed) += weight.type.elements();
+      result.text += fmt::format("{:>9}{:<22} {:<20} {}\n", "", weight.kind,
+                                 ToString(weight.type.shape), Shorten(weight.name));
+    }
+    result.json["layers"].push_back(std::move(entry));
+  }
+  result.json["trainable_weights"] = layers.empty() ? Json() : Json(trainable);
+  if (!layers.empty()) {
+    result.text += fmt::format("\n{} weights train by default; {} other values stay fixed\n",
+                               trainable, fixed);
+  }
+}
+
+}  // namespace
+
+Result Inspect(const Flags& flags) {
+  const Model model = LoadModel(flags);
+  const ModelSummary summary = model.Inspect(flags.options.shapes);
+  Result result{{{"format", model.format()}, {"signatures", model.signatures()}},
+                fmt::format("{} ({})\n", flags.model, model.format())};
+  if (model.signatures().size() > 1)
+    result.text += "signatures: " + Join(model.signatures(), ", ") + "\n";
+  AddTensors("inputs", model.inputs(), result);
+  AddTensors("outputs", model.outputs(), result);
+  AddLayers(summary.layers, result);
+  result.json["unsupported"] = summary.unsupported;
+  result.json["note"] = summary.note.empty() ? Json() : Json(summary.note);
+  if (!summary.note.empty()) result.text += "\nno layers are shown: " + summary.note + "\n";
+  if (!summary.unsupported.empty()) {
+    result.text += "\ncannot run or train\n  " + Join(summary.unsupported, "\n  ") + "\n";
+  }
+  return result;
+}
+
+}  // namespace snugfit::cli

@@ -1,0 +1,7 @@
+#pragma once
+
+#include "snugfit/dataset.h"
+#include "snugfit/error.h"
+#include "snugfit/model.h"
+#include "snugfit/session.h"
+#include "snugfit/trainer.h"

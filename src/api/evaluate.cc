@@ -1,0 +1,24 @@
+#include "api/sample_io.h"
+#include "api/workspace.h"
+#include "graph/rewrite.h"
+#include "passes/batching.h"
+
+namespace snugfit {
+
+Metrics Evaluate(const Model& model, const Dataset& data, const EvalOptions& options) {
+  Objective objective(model, options, &data);
+  const DatasetSamples samples(objective, data);
+  Graph& graph = objective.graph;
+  graph.outputs.pop_back();  // the total serves only the gradient
+  Prune(graph);
+
+  ThreadPool pool(ResolveThreads(options.runtime));
+  const Workload workload{[&](int64_t micro_batch) { return AddBatchAxis(graph, micro_batch); },
+                          std::min(options.batch, samples.count()),
+                          BookkeepingBytes(graph, /*trains=*/false)};
+  Workspace workspace(workload, options.runtime, pool);
+  return SampleIo(objective, workspace.plan().schedule.split)
+      .Evaluate(workspace.executor(), samples);
+}
+
+}  // namespace snugfit

@@ -1,0 +1,116 @@
+#include <fmt/core.h>
+
+#include "base/text.h"
+#include "snugfit/memory_report.h"
+
+namespace snugfit {
+namespace {
+
+constexpr double kWidth = 1100;
+constexpr double kHeight = 520;
+constexpr double kMargin = 76;
+
+// The Okabe-Ito colours, which stay apart for colour-blind readers. In the order of Role.
+constexpr std::array kColours = {"#56b4e9", "#8c8c8c", "#e69f00", "#d55e00", "#cc79a7", "#009e73"};
+
+constexpr std::string_view kStyle = R"(
+body { font: 15px/1.5 system-ui, sans-serif; color: #222; background: #fff; margin: 24px auto;
+       max-width: 1200px; padding: 0 16px }
+h1 { font-size: 22px; margin: 0; overflow-wrap: anywhere }
+p { margin: 4px 0 12px }
+svg { width: 100% }
+svg text { font-size: 13px; fill: #444 }
+rect { stroke: #fff; stroke-width: .4 }
+rect:hover { stroke: #000; stroke-width: 1.5 }
+.legend span { margin-right: 20px; white-space: nowrap }
+.legend i { display: inline-block; width: 12px; height: 12px; margin-right: 6px }
+)";
+
+std::string Escape(std::string_view text) {
+  std::string escaped;
+  for (const char c : text) {
+    const bool special = std::string_view("&<>\"'").find(c) != std::string_view::npos;
+    escaped += special ? fmt::format("&#{};", static_cast<int>(c)) : std::string(1, c);
+  }
+  return escaped;
+}
+
+// The persistent region never changes, so it is drawn as a strip of at most a tenth of the height.
+class Chart {
+ public:
+  explicit Chart(const MemoryReport& report) : report_(report) {}
+
+  std::string Render() const {
+    std::string svg = fmt::format(R"(<svg viewBox="{} -24 {} {}" role="img">)", -kMargin,
+                                  kWidth + kMargin + 8, kHeight + 52);
+    for (const ArenaBlock& block : report_.blocks) svg += Rectangle(block);
+    for (int tick = 0; tick <= 4; ++tick) {
+      const int64_t offset = report_.persistent_bytes + transient_bytes() * tick / 4;
+      svg += Label(-8, Y(offset) + 4, "end", FormatBytes(offset));
+    }
+    const double bound = Y(report_.lower_bound_bytes);
+    svg += fmt::format(R"(<path d="M0 {:.1f}H{}" stroke="#000" stroke-dasharray="6 4"/>)", bound,
+                       kWidth);
+    svg += Label(kWidth, bound - 7, "end", "lower bound " + FormatBytes(report_.lower_bound_bytes));
+    svg += Label(0, kHeight + 20, "start", "first step");
+    svg += Label(kWidth, kHeight + 20, "end", fmt::format("step {}", report_.steps.size()));
+    return svg + "</svg>\n";
+  }
+
+ private:
+  int64_t transient_bytes() const {
+    return std::max<int64_t>(report_.arena_bytes - report_.persistent_bytes, 1);
+  }
+
+  double X(int step) const { return kWidth * step / static_cast<double>(report_.steps.size()); }
+
+  double Y(int64_t offset) const {
+    const auto persistent = static_cast<double>(report_.persistent_bytes);
+    const auto transient = static_cast<double>(transient_bytes());
+    const double strip = kHeight * std::min(0.1, persistent / (persistent + transient));
+    const auto at = static_cast<double>(offset);
+    if (at < persistent) return kHeight - strip * at / persistent;
+    return (kHeight - strip) * (1 - (at - persistent) / transient);
+  }
+
+  static std::string Label(double x, double y, std::string_view anchor, const std::string& text) {
+    return fmt::format(R"(<text x="{:.1f}" y="{:.1f}" text-anchor="{}">{}</text>)", x, y, anchor,
+                       text);
+  }
+
+  std::string Rectangle(const ArenaBlock& block) const {
+    const auto role = static_cast<size_t>(block.role);
+    const double top = Y(block.offset + block.bytes);
+    const double height = Y(block.offset) - top;
+    // An outline would swallow a thin block.
+    return fmt::format(
+        "<rect x=\"{:.2f}\" y=\"{:.2f}\" width=\"{:.2f}\" height=\"{:.2f}\" fill=\"{}\"{}>"
+        "<title>{}\n{}, {} at offset {}\nfrom {}\nto {}</title></rect>\n",
+        X(block.first_step), top, X(block.last_step + 1) - X(block.first_step), height,
+        kColours[role], height < 1.5 ? " stroke-opacity=\"0\"" : "", Escape(block.name),
+        kRoleNames[role], FormatBytes(block.bytes), block.offset,
+        Escape(report_.steps[block.first_step]), Escape(report_.steps[block.last_step]));
+  }
+
+  const MemoryReport& report_;
+};
+
+}  // namespace
+
+std::string RenderHtml(const MemoryReport& report, const std::string& title) {
+  std::string legend;
+  for (size_t role = 0; role < kRoleNames.size(); ++role) {
+    legend += fmt::format(R"(<span><i style="background:{}"></i>{} {}</span> )", kColours[role],
+                          kRoleNames[role], FormatBytes(report.role_bytes[role]));
+  }
+  return fmt::format(
+      "<!doctype html>\n<html lang=\"en\"><meta charset=\"utf-8\"><title>{0}: memory plan</title>\n"
+      "<meta name=\"viewport\" content=\"width=device-width\"><style>{1}</style>\n<h1>{0}</h1>\n"
+      "<p>An arena of {2} over one step: micro-batch {3}, lanes {4}, recomputed steps {5}. "
+      "The weights' strip is not to scale. Point at a block to see its name.</p>\n"
+      "<p class=\"legend\">{6}</p>\n{7}</html>\n",
+      Escape(title), kStyle, FormatBytes(report.arena_bytes), report.plan.micro_batch,
+      report.plan.lanes, report.plan.recomputed_steps, legend, Chart(report).Render());
+}
+
+}  // namespace snugfit

@@ -1,0 +1,97 @@
+#include "api/objective.h"
+
+#include <utility>
+
+#include "api/columns.h"
+#include "api/import.h"
+#include "base/arithmetic.h"
+#include "graph/ops/elementwise.h"
+#include "graph/rewrite.h"
+
+namespace snugfit {
+namespace {
+
+constexpr int64_t kMostBatch = int64_t{1} << 20;
+
+std::vector<Shape> SampleShapes(const Model& model, const Dataset& data, const InputShapes& given) {
+  std::vector<Shape> shapes;
+  for (const int column : InputColumns(model, data)) {
+    const int input = static_cast<int>(shapes.size());
+    TensorInfo info = model.inputs()[input];
+    info.type.shape = GivenShape(model, input, given).value_or(info.type.shape);
+    shapes.push_back(InputShapeOf(data.columns()[column], info));
+  }
+  return shapes;
+}
+
+Graph ImportForData(const Model& model, const InputShapes& given, const Dataset& data,
+                    std::map<int, Array>& fixed_inputs) {
+  const std::vector<int> columns = InputColumns(model, data);
+  const std::vector<Shape> shapes = SampleShapes(model, data, given);
+  std::map<int, ArrayView> known;
+  for (int input = 0; input < std::ssize(columns); ++input) {
+    const Dataset::Column& column = data.columns()[columns[input]];
+    const TensorType type{model.inputs()[input].type.dtype, shapes[input]};
+    if (column.type.shape[0] != 1 || type.elements() > Objective::kMostFixedElements) continue;
+    Array& array = fixed_inputs[input] = Array::Zeros(type);
+    data.Read(columns[input], 0, type.elements(), type.dtype, array.bytes().data());
+    known.emplace(input, array.view());
+  }
+  ImportedGraph imported = ImportModel(model, shapes, known);
+  if (imported.guards.empty()) fixed_inputs.clear();
+  return std::move(imported.graph);
+}
+
+}  // namespace
+
+InputShapes InputShapesOf(const Model& model, const Dataset& data, const InputShapes& given) {
+  const std::vector<Shape> shapes = SampleShapes(model, data, given);
+  InputShapes named;
+  for (size_t input = 0; input < shapes.size(); ++input)
+    named[model.inputs()[input].name] = shapes[input];
+  return named;
+}
+
+Objective::Objective(Model source, const EvalOptions& options, const Dataset* data)
+    : model(std::move(source)) {
+  if (options.batch < 1 || options.batch > kMostBatch) {
+    Reject("a batch can have 1 to {} samples, not {}", kMostBatch, options.batch);
+  }
+  graph = data != nullptr ? ImportForData(model, options.shapes, *data, fixed_inputs)
+                          : ImportModel(model, ResolveShapes(model, options.shapes)).graph;
+  for (size_t input = 0; input < graph.inputs.size(); ++input) {
+    slots.push_back({model.inputs()[input].name, graph.tensors[graph.inputs[input]].type});
+  }
+
+  const Values outputs = graph.values(std::exchange(graph.outputs, {}));
+  std::vector<std::optional<int>> columns;
+  if (data != nullptr) columns = TargetColumns(model, *data);
+  Values sums;
+  for (int index = 0; index < std::ssize(model.outputs()); ++index) {
+    const Value output = outputs[index];
+    const std::string& name = model.outputs()[index].name;
+    if (data != nullptr ? !columns[index] : !IsFloat(output.dtype())) continue;
+    const TargetForm form = data != nullptr ? TargetFormOf(data->columns()[*columns[index]], name,
+                                                           output.shape(), model.format() == "onnx")
+                                            : GuessTargetForm(output, options.loss);
+    graph.current_origin = {.name = "loss"};
+    const LossTerm term = AddLoss(output, name, form, options.loss);
+    const int64_t classes = term.scores.dim(1);
+    slots.push_back({name, term.target.type(), form.class_axis ? classes : 0});
+    terms.push_back({index, term.loss, term.terms, term.scores.dim(0), classes, term.threshold});
+    graph.outputs.insert(graph.outputs.end(), {term.sum.id(), term.scores.id(), term.truth.id()});
+    sums.push_back(term.sum);
+  }
+  if (sums.empty()) Reject("the model has no float output to take a loss on");
+
+  std::optional<Value> total;
+  for (const Value& sum : sums) {
+    const Value scaled = sum * graph.AddInput("loss scale", {DType::kFloat32, {}});
+    total = total ? *total + scaled : scaled;
+  }
+  graph.outputs.push_back(total->id());
+  graph.current_origin = {};
+  Prune(graph);
+}
+
+}  // namespace snugfit

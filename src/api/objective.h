@@ -1,0 +1,40 @@
+#pragma once
+
+#include "graph/graph.h"
+#include "snugfit/trainer.h"
+
+namespace snugfit {
+
+// A model and its losses, as a function of one sample.
+//
+// The graph's inputs are the slots (the model's inputs, then a target for each term), and then a
+// scale for each term: the share that one of its summands has in the batch's loss. Its outputs are
+// each term's sum, scores and truth, and last the scaled total.
+struct Objective {
+  static constexpr int kOutputsPerTerm = 3;
+  // What picks a branch or a shape is small, like a sample rate or a length.
+  static constexpr int64_t kMostFixedElements = 64;
+
+  struct Term {
+    int output;  // of the model
+    Loss loss;
+    int64_t summands;  // in one sample
+    int64_t rows;      // of scores and of truth
+    int64_t classes;
+    float threshold;
+  };
+
+  // `data`, which may be null, settles open shapes and the form of the targets.
+  Objective(Model model, const EvalOptions& options, const Dataset* data);
+
+  int first_target() const { return static_cast<int>(slots.size() - terms.size()); }
+
+  Model model;
+  Graph graph;
+  std::vector<BatchSlot> slots;
+  std::vector<Term> terms;
+  // Inputs that all samples share, by slot, where the graph's structure depends on them.
+  std::map<int, Array> fixed_inputs;
+};
+
+}  // namespace snugfit

@@ -1,0 +1,144 @@
+#include "api/samples.h"
+
+#include <array>
+#include <cmath>
+
+#include "api/columns.h"
+#include "api/import.h"
+#include "backends/cpu/kernels/update.h"
+#include "base/convert.h"
+#include "graph/ops/softmax.h"
+
+namespace snugfit {
+
+int64_t Samples::FirstElement(int slot, int64_t sample) const {
+  return ArrayType(slot).shape[0] == 1 ? 0 : sample * objective_.slots[slot].sample.elements();
+}
+
+void Samples::Read(int slot, int64_t sample, std::byte* target) const {
+  const TensorType& type = objective_.slots[slot].sample;
+  ReadElements(slot, FirstElement(slot, sample), type.elements(), type.dtype, target);
+  if (type.dtype == DType::kFloat32 && IsFloat(ArrayType(slot).dtype) &&
+      !cpu::AllFinite(reinterpret_cast<const float*>(target), type.elements())) {
+    Fail(ErrorCode::kNonFinite, "sample {} of '{}' holds a value that is not finite", sample,
+         ArrayName(slot));
+  }
+}
+
+void Samples::ForEachLabel(int slot, int64_t first, int64_t count,
+                           FunctionRef<void(int64_t, double)> visit) const {
+  std::array<double, 1024> labels;
+  for (int64_t done = 0; done < count; done += std::ssize(labels)) {
+    const int64_t some = std::min(std::ssize(labels), count - done);
+    ReadElements(slot, first + done, some, DType::kFloat64, labels.data());
+    for (int64_t i = 0; i < some; ++i) visit(first + done + i, labels[i]);
+  }
+}
+
+int64_t Samples::CountLabels(int slot, int64_t sample) const {
+  int64_t counted = 0;
+  ForEachLabel(slot, FirstElement(slot, sample), objective_.slots[slot].sample.elements(),
+               [&](int64_t /*index*/, double label) { counted += label != kIgnoredLabel ? 1 : 0; });
+  return counted;
+}
+
+void Samples::ValidateType(int slot) const {
+  const TensorType& array = ArrayType(slot);
+  const BatchSlot& wanted = objective_.slots[slot];
+  if (array.shape.empty() ||
+      !SameButForOnes(std::span(array.shape).subspan(1), wanted.sample.shape)) {
+    Reject("array '{}' is {}, but each sample must be {} for '{}'", ArrayName(slot),
+           ToString(array.shape), ToString(wanted.sample.shape), wanted.name);
+  }
+  if (array.shape[0] == 0) Reject("array '{}' has no samples", ArrayName(slot));
+  if (IsFloat(array.dtype) && !IsFloat(wanted.sample.dtype) && wanted.classes == 0) {
+    Reject("array '{}' holds {}, but input '{}' takes {}", ArrayName(slot), NameOf(array.dtype),
+           wanted.name, NameOf(wanted.sample.dtype));
+  }
+}
+
+void Samples::ValidateLabels(int slot) {
+  const BatchSlot& wanted = objective_.slots[slot];
+  ForEachLabel(slot, 0, ArrayType(slot).elements(), [&](int64_t index, double label) {
+    if (label == kIgnoredLabel) {
+      has_ignored_labels_ = true;
+    } else if (label != std::floor(label)) {
+      Reject("sample {} of '{}' has the label {}, which is not a whole number",
+             index / wanted.sample.elements(), ArrayName(slot), label);
+    } else if (label < 0 || label >= static_cast<double>(wanted.classes)) {
+      Reject("sample {} of '{}' has the label {}, but output '{}' has {} classes, 0 to {}",
+             index / wanted.sample.elements(), ArrayName(slot), label, wanted.name, wanted.classes,
+             wanted.classes - 1);
+    }
+  });
+}
+
+void Samples::Validate() {
+  int counted_slot = 0;
+  for (int slot = 0; slot < std::ssize(objective_.slots); ++slot) {
+    ValidateType(slot);
+    const int64_t samples = ArrayType(slot).shape[0];
+    if (samples != 1 && count_ != 1 && samples != count_) {
+      Reject("array '{}' has {} samples, but '{}' has {}", ArrayName(counted_slot), count_,
+             ArrayName(slot), samples);
+    }
+    if (samples > count_) counted_slot = slot;
+    count_ = std::max(count_, samples);
+    if (objective_.slots[slot].classes > 0) ValidateLabels(slot);
+  }
+  for (const auto& [slot, fixed] : objective_.fixed_inputs) {
+    std::array<std::byte, Objective::kMostFixedElements * sizeof(double)> given;
+    ReadElements(slot, 0, fixed.type().elements(), fixed.dtype(), given.data());
+    if (ArrayType(slot).shape[0] != 1 ||
+        !std::equal(fixed.bytes().begin(), fixed.bytes().end(), given.begin())) {
+      Reject("the model's structure depends on '{}', which must stay one sample with one value",
+             ArrayName(slot));
+    }
+  }
+}
+
+DatasetSamples::DatasetSamples(const Objective& objective, const Dataset& data)
+    : Samples(objective), data_(data), columns_(InputColumns(objective.model, data)) {
+  const std::vector<std::optional<int>> targets = TargetColumns(objective.model, data);
+  for (const Objective::Term& term : objective.terms) {
+    if (!targets[term.output]) {
+      Reject("the data has no array for output '{}'", objective.model.outputs()[term.output].name);
+    }
+    columns_.push_back(*targets[term.output]);
+  }
+  Validate();
+}
+
+const TensorType& DatasetSamples::ArrayType(int slot) const {
+  return data_.columns()[columns_[slot]].type;
+}
+
+const std::string& DatasetSamples::ArrayName(int slot) const {
+  return data_.columns()[columns_[slot]].name;
+}
+
+void DatasetSamples::ReadElements(int slot, int64_t first, int64_t count, DType dtype,
+                                  void* target) const {
+  data_.Read(columns_[slot], first, count, dtype, target);
+}
+
+ViewSamples::ViewSamples(const Objective& objective, std::span<const ArrayView> arrays)
+    : Samples(objective), arrays_(arrays) {
+  if (arrays.size() != objective.slots.size()) {
+    Reject("a batch has {} arrays, inputs and then targets, not {}", objective.slots.size(),
+           arrays.size());
+  }
+  for (size_t slot = 0; slot < arrays.size(); ++slot) {
+    RequireWhole(arrays[slot], objective.slots[slot].name);
+  }
+  Validate();
+}
+
+void ViewSamples::ReadElements(int slot, int64_t first, int64_t count, DType dtype,
+                               void* target) const {
+  const ArrayView& array = arrays_[slot];
+  ConvertElements(array.type.dtype, array.bytes.data() + first * SizeOf(array.type.dtype), dtype,
+                  target, count);
+}
+
+}  // namespace snugfit

@@ -1,0 +1,74 @@
+#pragma once
+
+#include "api/objective.h"
+#include "base/function_ref.h"
+
+namespace snugfit {
+
+// The data for an objective's slots, checked against them.
+class Samples {
+ public:
+  virtual ~Samples() = default;
+
+  int64_t count() const { return count_; }
+
+  // One sample of a slot, in the slot's type. Throws if a float in it is not finite.
+  void Read(int slot, int64_t sample, std::byte* target) const;
+
+  // Of the labels in one sample of a slot, how many are not to be ignored.
+  int64_t CountLabels(int slot, int64_t sample) const;
+  bool has_ignored_labels() const { return has_ignored_labels_; }
+
+ protected:
+  explicit Samples(const Objective& objective) : objective_(objective) {}
+
+  // A derived constructor ends with this. It settles the count and checks every label.
+  void Validate();
+
+  virtual const TensorType& ArrayType(int slot) const = 0;  // [samples, ...]
+  virtual const std::string& ArrayName(int slot) const = 0;
+  virtual void ReadElements(int slot, int64_t first, int64_t count, DType dtype,
+                            void* target) const = 0;
+
+  const Objective& objective_;
+
+ private:
+  int64_t FirstElement(int slot, int64_t sample) const;
+  void ForEachLabel(int slot, int64_t first, int64_t count,
+                    FunctionRef<void(int64_t index, double label)> visit) const;
+  void ValidateType(int slot) const;
+  void ValidateLabels(int slot);
+
+  int64_t count_ = 1;
+  bool has_ignored_labels_ = false;
+};
+
+class DatasetSamples final : public Samples {
+ public:
+  DatasetSamples(const Objective& objective, const Dataset& data);
+
+ private:
+  const TensorType& ArrayType(int slot) const override;
+  const std::string& ArrayName(int slot) const override;
+  void ReadElements(int slot, int64_t first, int64_t count, DType dtype,
+                    void* target) const override;
+
+  const Dataset& data_;
+  std::vector<int> columns_;
+};
+
+// A batch in the caller's memory. Nothing here allocates.
+class ViewSamples final : public Samples {
+ public:
+  ViewSamples(const Objective& objective, std::span<const ArrayView> arrays);
+
+ private:
+  const TensorType& ArrayType(int slot) const override { return arrays_[slot].type; }
+  const std::string& ArrayName(int slot) const override { return objective_.slots[slot].name; }
+  void ReadElements(int slot, int64_t first, int64_t count, DType dtype,
+                    void* target) const override;
+
+  std::span<const ArrayView> arrays_;
+};
+
+}  // namespace snugfit

@@ -1,0 +1,103 @@
+#include "api/workspace.h"
+
+#include <malloc.h>
+
+#include "api/plan_report.h"
+#include "backends/cpu/cpu_backend.h"
+#include "base/machine.h"
+#include "base/text.h"
+#include "runtime/cost.h"
+
+namespace snugfit {
+namespace {
+
+constexpr int kMostThreads = 256;
+// The buffers of loading, reading data and saving.
+constexpr int64_t kStreamingBytes = 512 * kKiB;
+// The part of a thread's stack and heap that kernels and data reads touch.
+constexpr int64_t kThreadBytes = 64 * kKiB;
+
+// Planning leaves freed pages in the heap, and they would count beside the arena.
+void ReturnFreedPages() {
+#ifdef __GLIBC__
+  malloc_trim(0);
+#endif
+}
+
+}  // namespace
+
+int64_t BookkeepingBytes(const Graph& graph, bool trains) {
+  return std::ssize(graph.nodes) * (trains ? 16 : 4) * kKiB;
+}
+
+int ResolveThreads(const RuntimeOptions& options) {
+  if (options.threads < 0 || options.threads > kMostThreads) {
+    Reject("there can be 1 to {} threads, not {}", kMostThreads, options.threads);
+  }
+  return options.threads > 0 ? options.threads : std::min(UsableCores(), kMostThreads);
+}
+
+Workspace::Workspace(Workload workload, const RuntimeOptions& options, ThreadPool& pool)
+    : pool_(pool),
+      request_{std::move(workload.build), &CpuBackend(),      workload.batch, pool.threads(),
+               options.planner,           options.micro_batch},
+      outside_bytes_(options.host_bytes + workload.outside_bytes + kStreamingBytes +
+                     pool.threads() * kThreadBytes) {
+  if (options.micro_batch && *options.micro_batch < 1) {
+    Reject("a micro-batch cannot have {} samples", *options.micro_batch);
+  }
+  const int64_t budget =
+      options.memory_budget_bytes ? *options.memory_budget_bytes : AvailableMemoryBytes();
+  plan_ = Compile(request_, budget - outside_bytes_);
+  const int64_t needed = plan_.arena_bytes() + outside_bytes_;
+  if (needed <= budget) return;
+  throw BudgetError(
+      fmt::format("{} {} is too little: this needs at least {} bytes ({}), of which {} are weights "
+                  "and their state",
+                  options.memory_budget_bytes ? "a memory budget of" : "the free memory of",
+                  FormatBytes(budget), needed, FormatBytes(needed),
+                  FormatBytes(plan_.persistent_bytes)),
+      needed);
+}
+
+BudgetOption Workspace::OptionOf(const Plan& plan) const {
+  const BatchSplit& split = plan.schedule.split;
+  return {
+      plan.arena_bytes() + outside_bytes_,
+      EstimateSeconds(plan.schedule, plan.storage) / EstimateSeconds(plan_.schedule, plan_.storage),
+      split.micro_batch, split.lanes, CountRecomputedSteps(plan.schedule)};
+}
+
+MemoryReport Workspace::DescribeMemory() const {
+  MemoryReport report = DescribePlan(plan_);
+  report.plan = OptionOf(plan_);
+  const BudgetOption smallest = OptionOf(Compile(request_, 0));
+  report.minimum_budget_bytes = std::min(smallest.budget_bytes, report.plan.budget_bytes);
+  // Halfway to the minimum, again and again.
+  BudgetOption option = report.plan;
+  for (int count = 0; count < 3; ++count) {
+    const int64_t budget = (option.budget_bytes + smallest.budget_bytes) / 2;
+    if (budget <= smallest.budget_bytes + smallest.budget_bytes / 100) break;
+    option = OptionOf(Compile(request_, budget - outside_bytes_));
+    if (option.budget_bytes > smallest.budget_bytes) report.smaller.push_back(option);
+  }
+  if (smallest.budget_bytes < report.plan.budget_bytes) report.smaller.push_back(smallest);
+  return report;
+}
+
+void Workspace::Allocate(std::span<std::byte> arena) {
+  if (executor_) Reject("the arena is allocated already");
+  ReturnFreedPages();
+  executor_.emplace(plan_, pool_, arena);
+}
+
+Executor& Workspace::executor() {
+  if (!executor_) Allocate({});
+  return *executor_;
+}
+
+void Workspace::ReleaseTransient() {
+  if (executor_) executor_->ReleaseTransient();
+}
+
+}  // namespace snugfit

@@ -1,0 +1,50 @@
+#pragma once
+
+#include "runtime/compiler.h"
+#include "runtime/executor.h"
+#include "snugfit/memory_report.h"
+#include "snugfit/options.h"
+
+namespace snugfit {
+
+// What a workspace is asked to run.
+struct Workload {
+  std::function<Graph(int64_t micro_batch)> build;
+  int64_t batch = 1;
+  // Memory outside the arena: see BookkeepingBytes().
+  int64_t outside_bytes = 0;
+};
+
+// A bound on the heap that graphs, plans and port tables take for a model of this size, in planning
+// and afterwards. It depends on no plan, so that a minimum budget holds when it is tried.
+int64_t BookkeepingBytes(const Graph& graph, bool trains);
+
+// The threads that the options ask for.
+int ResolveThreads(const RuntimeOptions& options);
+
+// A plan that fits the budget and, once it is needed, the arena in which it runs.
+class Workspace {
+ public:
+  // Throws BudgetError. `pool` must outlive it.
+  Workspace(Workload workload, const RuntimeOptions& options, ThreadPool& pool);
+
+  const Plan& plan() const { return plan_; }
+  MemoryReport DescribeMemory() const;
+
+  void Allocate(std::span<std::byte> arena);
+  Executor& executor();
+  bool allocated() const { return executor_.has_value(); }
+  void ReleaseTransient();
+  void Deallocate() { executor_.reset(); }
+
+ private:
+  BudgetOption OptionOf(const Plan& plan) const;
+
+  ThreadPool& pool_;
+  CompileRequest request_;
+  int64_t outside_bytes_;
+  Plan plan_;
+  std::optional<Executor> executor_;
+};
+
+}  // namespace snugfit

@@ -1,0 +1,102 @@
+#include "train/optimizer.h"
+
+#include <cmath>
+#include <numbers>
+
+#include "base/fail.h"
+#include "graph/ops/elementwise.h"
+#include "graph/ops/movement.h"
+
+namespace snugfit {
+namespace {
+
+constexpr float kBeta1 = 0.9F;
+constexpr float kBeta2 = 0.999F;
+constexpr float kEpsilon = 1e-8F;
+
+void RequireNonNegative(double value, std::string_view what) {
+  if (!std::isfinite(value) || value < 0) Reject("the {} cannot be {}", what, value);
+}
+
+}  // namespace
+
+UpdateRule::UpdateRule(const TrainOptions& options)
+    : is_recipe_(!options.optimizer),
+      optimizer_(options.optimizer.value_or(Optimizer::kAdam)),
+      schedule_(
+          options.schedule.value_or(is_recipe_ ? RateSchedule::kCosine : RateSchedule::kConstant)),
+      learning_rate_(options.learning_rate.value_or(is_recipe_ ? 3e-3 : 1e-3)),
+      weight_decay_(options.weight_decay.value_or(optimizer_ == Optimizer::kAdamW ? 0.01 : 0)),
+      momentum_(options.momentum),
+      clip_norm_(options.clip_norm) {
+  RequireNonNegative(learning_rate_, "learning rate");
+  RequireNonNegative(weight_decay_, "weight decay");
+  RequireNonNegative(momentum_, "momentum");
+  if (clip_norm_ && !(*clip_norm_ > 0)) Reject("the clipping norm cannot be {}", *clip_norm_);
+  if (momentum_ != 0 && optimizer_ != Optimizer::kSgd) Reject("momentum needs the optimizer sgd");
+}
+
+void UpdateRule::AddUpdates(Graph& graph, const std::vector<TensorId>& trainables,
+                            const std::map<TensorId, Value>& gradients) const {
+  const Value rates =
+      graph.AddInput("rates", {DType::kFloat32, {std::ssize(trainables), 4}}, TensorKind::kSetting);
+  graph.current_role = Role::kGradient;
+  Values totals;
+  std::vector<int64_t> rows;
+  for (int64_t row = 0; row < std::ssize(trainables); ++row) {
+    const auto gradient = gradients.find(trainables[row]);
+    if (gradient == gradients.end()) continue;
+    graph.current_origin = {.name = graph.tensors[trainables[row]].name};
+    totals.push_back(graph.ApplyOne(op::Accumulate{}, {gradient->second}));
+    rows.push_back(row);
+  }
+  if (totals.empty()) Reject("no weight that was chosen for training affects the loss");
+  graph.current_origin = {};
+  const Value scale = clip_norm_
+                          ? graph.ApplyOne(op::ClipScale{static_cast<float>(*clip_norm_)}, totals)
+                          : Scalar(rates, 1);
+
+  const bool sgd = optimizer_ == Optimizer::kSgd;
+  const op::Update update =
+      sgd ? op::Update{static_cast<float>(momentum_)} : op::Update{kBeta1, kBeta2, kEpsilon};
+  const int moments = !sgd ? 2 : momentum_ != 0 ? 1 : 0;
+  for (size_t i = 0; i < totals.size(); ++i) {
+    const Value weights = graph.value(trainables[rows[i]]);
+    graph.current_origin = {.name = graph.tensors[weights.id()].name};
+    Values inputs = {weights, totals[i], Slice(rates, 0, {rows[i], 1}), scale};
+    for (int moment = 1; moment <= moments; ++moment) {
+      inputs.push_back(
+          graph.AddTensor({fmt::format("{} (moment {})", graph.current_origin.name, moment),
+                           weights.type(), TensorKind::kState, Role::kTrainable}));
+    }
+    graph.Apply(update, inputs);
+  }
+  graph.current_origin = {};
+  graph.current_role = Role::kActivation;
+}
+
+UpdateRates UpdateRule::RatesAt(int64_t updates, double schedule_factor) const {
+  const double rate = learning_rate_ * schedule_factor;
+  UpdateRates rates{.step_size = static_cast<float>(rate)};
+  if (optimizer_ != Optimizer::kSgd) {
+    const auto t = static_cast<double>(updates + 1);
+    rates.step_size = static_cast<float>(rate / (1 - std::pow(kBeta1, t)));
+    rates.variance_scale = static_cast<float>(1 / (1 - std::pow(kBeta2, t)));
+  }
+  if (optimizer_ == Optimizer::kAdamW) {
+    rates.shrink = static_cast<float>(1 - rate * weight_decay_);
+  } else {
+    rates.l2 = static_cast<float>(weight_decay_);
+  }
+  return rates;
+}
+
+double UpdateRule::ScheduleFactor(int64_t step, int64_t steps) const {
+  if (schedule_ == RateSchedule::kConstant || steps == 0) return 1;
+  const int64_t warm_up = is_recipe_ ? steps / 10 : 0;
+  if (step < warm_up) return static_cast<double>(step + 1) / static_cast<double>(warm_up);
+  const double done = static_cast<double>(step - warm_up) / static_cast<double>(steps - warm_up);
+  return (1 + std::cos(std::numbers::pi * std::min(done, 1.0))) / 2;
+}
+
+}  // namespace snugfit
