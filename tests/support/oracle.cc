@@ -25,7 +25,8 @@ constexpr double kKink = 2e-8;
 AssertionResult AreClose(const std::vector<double>& found, const std::vector<double>& expected) {
   if (found.size() != expected.size()) return AssertionFailure() << "the sizes differ";
   double largest = 0.1;
-  for (const double value : expected) largest = std::isfinite(value) ? std::max(largest, std::abs(value)) : largest;
+  for (const double value : expected)
+    largest = std::isfinite(value) ? std::max(largest, std::abs(value)) : largest;
   for (size_t i = 0; i < found.size(); ++i) {
     if (found[i] == expected[i] || std::abs(found[i] - expected[i]) <= 2e-5 * largest) continue;
     return AssertionFailure() << "element " << i << " is " << found[i] << ", not " << expected[i];
@@ -43,7 +44,9 @@ Value Decoded(Value gradient, const Tensor& tensor) {
 // Another sample of the same kind.
 Array Rotated(Array array, int64_t elements) {
   const std::span bytes = array.bytes();
-  if (!bytes.empty()) std::ranges::rotate(bytes, bytes.begin() + elements * SizeOf(array.dtype()) % std::ssize(bytes));
+  if (!bytes.empty())
+    std::ranges::rotate(bytes,
+                        bytes.begin() + elements * SizeOf(array.dtype()) % std::ssize(bytes));
   return array;
 }
 
@@ -51,7 +54,8 @@ Array Rotated(Array array, int64_t elements) {
 
 Oracle::Oracle(const Recipe& recipe, uint32_t seed) : seed_(seed) {
   constexpr uint32_t kStride = 1'000'000;
-  for (int draws = 1; !Draw(recipe); ++draws, seed_ += kStride) Ensure(draws < 20, "some data avoids the kinks");
+  for (int draws = 1; !Draw(recipe); ++draws, seed_ += kStride)
+    Ensure(draws < 20, "some data avoids the kinks");
 }
 
 bool Oracle::Draw(const Recipe& recipe) {
@@ -64,14 +68,22 @@ bool Oracle::Draw(const Recipe& recipe) {
   std::map<TensorId, Reals> known;
   for (size_t i = 0; i < graph.inputs.size(); ++i) known[graph.inputs[i]] = Reals::Of(inputs()[i]);
   for (TensorId id = 0; id < std::ssize(graph.tensors); ++id) {
-    if (graph.tensors[id].kind == TensorKind::kTrainable) known[id] = Reals::Of(ReadConstant(graph.tensors[id]).value_or(Array()));
+    if (graph.tensors[id].kind == TensorKind::kTrainable)
+      known[id] = Reals::Of(ReadConstant(graph.tensors[id]).value_or(Array()));
   }
   output_ = reference::Evaluate(graph, known);
   incoming_ = test_->Draw(output.shape(), {});
   probes_.clear();
-  return output.dtype() != DType::kFloat32 || std::ranges::all_of(known, [&](const auto& source) {
-    return graph.tensors[source.first].type.dtype != DType::kFloat32 || AddProbe(source.first, known);
-  });
+  if (output.dtype() != DType::kFloat32) return true;
+  for (const auto& [source, reals] : known) {
+    if (graph.tensors[source].type.dtype != DType::kFloat32) continue;
+    // By chance a gradient may have little slope in one direction. Large cases repeat small ones.
+    const int directions = std::max(reals.size(), output_.size()) < 500 ? 2 : 1;
+    for (int i = 0; i < directions; ++i) {
+      if (!AddProbe(source, known)) return false;
+    }
+  }
+  return true;
 }
 
 bool Oracle::AddProbe(TensorId source, std::map<TensorId, Reals> known) {
@@ -106,15 +118,18 @@ AssertionResult Oracle::AcceptsGradient(const Probe& probe, const Array& gradien
   // The second term is for a gradient whose terms cancel.
   const double tolerance = 3e-5 * std::sqrt(squares) + 3e-6 * std::sqrt(output_.size());
   if (std::isfinite(slope) && std::abs(slope - probe.slope) <= tolerance) return AssertionSuccess();
-  return AssertionFailure() << "the gradient of tensor " << probe.source << ", " << ToString(gradient.type())
-                            << ", gives a slope of " << slope << ", not " << probe.slope;
+  return AssertionFailure() << "the gradient of tensor " << probe.source << ", "
+                            << ToString(gradient.type()) << ", gives a slope of " << slope
+                            << ", not " << probe.slope;
 }
 
 AssertionResult Oracle::Accepts(const Graph& graph, int threads) const {
   const auto explained = [&](AssertionResult result) {
-    return result << " (seed " << seed_ << ", " << threads << " threads: " << Operators(graph) << ")";
+    return result << " (seed " << seed_ << ", " << threads << " threads: " << Operators(graph)
+                  << ")";
   };
-  AssertionResult result = AreClose(RunGraph(graph, inputs(), threads)[0].ToVector<double>(), output_.values);
+  AssertionResult result =
+      AreClose(RunGraph(graph, inputs(), threads)[0].ToVector<double>(), output_.values);
   if (!result || probes_.empty()) return explained(result);
 
   Graph training = graph;
@@ -126,13 +141,15 @@ AssertionResult Oracle::Accepts(const Graph& graph, int threads) const {
   const auto gradients = Differentiate(training.value(graph.outputs[0]), incoming, sources);
   for (const TensorId source : sources) {
     const Tensor& tensor = graph.tensors[source];
-    const Value gradient = gradients.contains(source) ? gradients.at(source) : Full(incoming, tensor.type.shape, 0);
+    const Value gradient =
+        gradients.contains(source) ? gradients.at(source) : Full(incoming, tensor.type.shape, 0);
     training.outputs.push_back(Decoded(gradient, tensor).id());
   }
   Prune(training);
   const std::vector<Array> outputs = RunGraph(training, operands, threads);
   result = AreClose(outputs[0].ToVector<double>(), output_.values);
-  for (size_t i = 0; i < probes_.size() && result; ++i) result = AcceptsGradient(probes_[i], outputs[i + 1]);
+  for (size_t i = 0; i < probes_.size() && result; ++i)
+    result = AcceptsGradient(probes_[i], outputs[i + 1]);
   return explained(result);
 }
 
@@ -141,13 +158,15 @@ AssertionResult Oracle::AcceptsBatched(const Graph& graph) const {
   const Graph batched = AddBatchAxis(graph, kSamples);
   std::vector<Array> batch;
   batch.reserve(batched.inputs.size());
-  for (const TensorId input : batched.inputs) batch.push_back(Array::Zeros(batched.tensors[input].type));
+  for (const TensorId input : batched.inputs)
+    batch.push_back(Array::Zeros(batched.tensors[input].type));
   std::vector<double> expected;
   for (int sample = 0; sample < kSamples; ++sample) {
     std::vector<Array> operands = inputs();
     for (size_t i = 0; i < operands.size(); ++i) {
       operands[i] = Rotated(operands[i], sample);
-      std::ranges::copy(operands[i].bytes(), batch[i].bytes().begin() + sample * operands[i].type().bytes());
+      std::ranges::copy(operands[i].bytes(),
+                        batch[i].bytes().begin() + sample * operands[i].type().bytes());
     }
     const std::vector<double> output = RunGraph(graph, operands)[0].ToVector<double>();
     expected.insert(expected.end(), output.begin(), output.end());

@@ -12,7 +12,7 @@ namespace snugfit {
 // Knows a graph's right output, from the reference loops, and its right gradients, from finite
 // differences of those. The incoming gradient is random, since all ones would hide a lost factor.
 //
-// A gradient is checked along one random direction in which every element moves. In double
+// A gradient is checked along random directions in which every element moves. In double
 // precision that shows a single wrong element among many thousands. Data that lands next to a kink
 // is drawn again.
 class Oracle {

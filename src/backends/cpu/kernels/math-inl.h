@@ -25,7 +25,8 @@ HWY_INLINE Mask Within(Vec x, float low, float high) {
 
 // The first `lanes` lanes from memory, and `rest` in the others.
 HWY_INLINE Vec LoadOr(Vec rest, const float* from, int64_t lanes) {
-  return lanes == kLanes ? Load(from) : hn::IfThenElse(hn::FirstN(kFloats, lanes), Load(from, lanes), rest);
+  return lanes == kLanes ? Load(from)
+                         : hn::IfThenElse(hn::FirstN(kFloats, lanes), Load(from, lanes), rest);
 }
 
 // The sum of terms[i] * x^i.
@@ -36,9 +37,22 @@ HWY_INLINE Vec Polynomial(Vec x, const float (&terms)[N]) {
   return sum;
 }
 
-// Cut off where the result is already 0 or infinite.
+// 2^n * exp(r), with r = x - n ln 2 no larger than ln 2 / 2. It takes half the steps of Highway's
+// by giving zero for what would be a denormal.
 HWY_INLINE Vec Exp(Vec x) {
-  return KeepNan(x, hn::Exp(kFloats, hn::Min(hn::Max(x, Splat(-105)), Splat(100))));
+  // Adding this rounds to a whole number, and leaves the exponent field of 2^(n - 1) in the low
+  // bits. 2^n itself would overflow too early, so the polynomial is a fit of 2 exp(r), to 1e-7.
+  constexpr float kRounder = 0x1.8p23F + 126;
+  constexpr float kTerms[] = {
+      2, 1.99999941F, 0.999982961F, 0.333352753F, 0.0837962637F, 0.0165805956F};
+  const Vec bounded = hn::Min(hn::Max(x, Splat(-87.3F)), Splat(89));
+  const Vec rounded = hn::MulAdd(bounded, Splat(1.44269504F), Splat(kRounder));
+  const Vec n = rounded - Splat(kRounder);
+  // ln 2 in two parts, of which the first multiplies exactly.
+  const Vec r =
+      hn::MulAdd(n, Splat(2.12194440e-4F), hn::NegMulAdd(n, Splat(0.693359375F), bounded));
+  const auto exponent = hn::ShiftLeft<23>(hn::BitCast(hn::RebindToUnsigned<Floats>(), rounded));
+  return KeepNan(x, Polynomial(r, kTerms) * hn::BitCast(kFloats, exponent));
 }
 
 HWY_INLINE Vec Tanh(Vec x) { return KeepNan(x, hn::Tanh(kFloats, x)); }
@@ -69,7 +83,8 @@ HWY_INLINE Vec Erf(Vec x) {
   constexpr float kTerms[] = {1.12837917F,    -0.376126188F,  0.112833765F,
                               -0.0268346202F, 0.00511433513F, -0.000674942842F};
   const Vec far = hn::NegMulAdd(Splat(2), Normal(x * Splat(1.41421356F)).tail, Splat(1));
-  return hn::IfThenElse(hn::Abs(x) < Splat(0.75F), x * Polynomial(x * x, kTerms), hn::CopySign(far, x));
+  return hn::IfThenElse(hn::Abs(x) < Splat(0.75F), x * Polynomial(x * x, kTerms),
+                        hn::CopySign(far, x));
 }
 
 }  // namespace snugfit::cpu::HWY_NAMESPACE

@@ -19,8 +19,9 @@ uint64_t KeyOf(T value) {
     return static_cast<uint64_t>(static_cast<int64_t>(value)) ^ (std::is_signed_v<T> ? kSign : 0);
   } else {
     if (std::isnan(value)) return UINT64_MAX;
-    const auto bits = std::bit_cast<uint64_t>(std::abs(static_cast<double>(value)));
-    return value < 0 ? kSign - bits : kSign + bits;
+    // Adding zero makes -0 into 0. A negative number has all its bits flipped.
+    const auto bits = std::bit_cast<int64_t>(static_cast<double>(value) + 0.0);
+    return static_cast<uint64_t>(bits) ^ (static_cast<uint64_t>(bits >> 63) | kSign);
   }
 }
 
@@ -28,7 +29,8 @@ void FillKeys(DType dtype, Extreme extreme, const std::byte* row, std::span<uint
   const uint64_t flip = extreme == Extreme::kLargest ? 0 : UINT64_MAX;
   VisitDType(dtype, [&]<class T>(T) {
     if constexpr (std::is_arithmetic_v<T>) {
-      for (size_t i = 0; i < keys.size(); ++i) keys[i] = KeyOf(reinterpret_cast<const T*>(row)[i]) ^ flip;
+      for (size_t i = 0; i < keys.size(); ++i)
+        keys[i] = KeyOf(reinterpret_cast<const T*>(row)[i]) ^ flip;
     }
   });
 }
@@ -39,7 +41,9 @@ void PickLargest(std::span<const uint64_t> keys, std::span<int64_t> best) {
     best[0] = std::ranges::max_element(keys) - keys.begin();
     return;
   }
-  const auto better = [&](int64_t a, int64_t b) { return keys[a] != keys[b] ? keys[a] > keys[b] : a < b; };
+  const auto better = [&](int64_t a, int64_t b) {
+    return keys[a] != keys[b] ? keys[a] > keys[b] : a < b;
+  };
   std::iota(best.begin(), best.end(), 0);
   std::make_heap(best.begin(), best.end(), better);
   for (int64_t i = std::ssize(best); i < std::ssize(keys) && !best.empty(); ++i) {
@@ -55,7 +59,8 @@ void LowerTopK(const op::TopK& top, Lowering& lowering) {
   const DType dtype = lowering.input_type(0).dtype;
   const AxisSplit x(lowering.input_type(0));
   const double work = 32 * kWorkPerElement * static_cast<double>(x.outer * x.size);
-  const auto kernel = [=, parts = PartsFor(work, lowering.options().threads)](const KernelCall& call) {
+  const auto kernel = [=,
+                       parts = PartsFor(work, lowering.options().threads)](const KernelCall& call) {
     ForEachShare(call, x.outer, parts, [&](const Share& rows) {
       const std::span keys(call.thread_scratch<uint64_t>(rows.thread), x.size);
       for (int64_t row = rows.begin; row < rows.end; ++row) {
@@ -64,7 +69,8 @@ void LowerTopK(const op::TopK& top, Lowering& lowering) {
       }
     });
   };
-  lowering.Emit({.kernel = kernel, .thread_scratch_bytes = x.size * int64_t{sizeof(uint64_t)}, .work = work});
+  lowering.Emit(
+      {.kernel = kernel, .thread_scratch_bytes = x.size * int64_t{sizeof(uint64_t)}, .work = work});
 }
 
 }  // namespace
