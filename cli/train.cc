@@ -2,7 +2,6 @@
 
 #include <chrono>
 
-#include "base/atomic_file.h"
 #include "base/text.h"
 #include "commands.h"
 #include "progress_bar.h"
@@ -38,11 +37,12 @@ FitResult FitShowingProgress(Trainer& trainer, const Dataset& data) {
 }  // namespace
 
 Result Train(const Flags& flags) {
-  AtomicFile{*flags.output};  // an unwritable path shows before the work
   const std::unique_ptr<Dataset> data = OpenDataset(flags.data, flags.labels);
   std::unique_ptr<Dataset> validation;
   if (flags.validation) validation = OpenDataset(*flags.validation, flags.validation_labels);
-  Trainer trainer(LoadModel(flags, data.get()), flags.options, data.get());
+  const Model model = LoadModel(flags, data.get());
+  model.RequireWritable(*flags.output);
+  Trainer trainer(model, flags.options, data.get());
   trainer.Allocate();
 
   std::optional<Metrics> before;

@@ -39,7 +39,7 @@ struct ModelSummary {
 // Copies are cheap, and may be used from any thread.
 class Model {
  public:
-  // Tells TFLite, Circle and ONNX apart by content.
+  // Tells TFLite, Circle and ONNX apart by content. A folder is an nnpackage.
   static Model Load(const std::string& path);
   // The caller keeps `bytes` alive and unchanged for as long as anything uses the model.
   static Model FromBytes(std::span<const std::byte> bytes);
@@ -50,6 +50,9 @@ class Model {
   std::vector<std::string> signatures() const;
 
   ModelSummary Inspect(const InputShapes& shapes = {}) const;
+
+  // Throws if a tuned model could not be saved there, so that this shows before training.
+  void RequireWritable(const std::string& path) const;
 
   // The same file, entered through another signature.
   Model WithSignature(const std::string& name) const;

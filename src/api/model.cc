@@ -55,6 +55,8 @@ std::vector<std::string> Model::signatures() const {
   return names;
 }
 
+void Model::RequireWritable(const std::string& path) const { file_->RequireWritable(path); }
+
 Model Model::WithSignature(const std::string& name) const {
   const std::vector<std::string> names = signatures();
   const auto found = std::ranges::find(names, name);
