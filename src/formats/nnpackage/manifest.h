@@ -1,6 +1,5 @@
 #pragma once
 
-#include <compare>
 #include <map>
 #include <string>
 #include <vector>
@@ -16,7 +15,10 @@ struct Port {
   int model = 0;
   int position = 0;
 
-  auto operator<=>(const Port&) const = default;
+  bool operator==(const Port&) const = default;
+  bool operator<(const Port& other) const {
+    return std::pair(model, position) < std::pair(other.model, other.position);
+  }
 };
 
 // Every port names one of the models.

@@ -142,21 +142,15 @@ Value FullyConnected(const Operation& op) {
   return Activate(Dense(rows, weights, Bias(op, 2)), options.activation());
 }
 
-Value Multiply(const Operation& op, bool transpose_a, bool transpose_b) {
-  const Value a = op.Input(0);
-  const Value b = op.Input(1);
-  for (const Value operand : {a, b}) MarkWeight(operand, WeightKind::kMatrix);
-  return MatMul(a, b, transpose_a, transpose_b);
-}
-
 Value BatchMatMul(const Operation& op) {
   const auto& options = op.Options<fb::BatchMatMulOptions>();
-  return Multiply(op, options.adjoint_a(), options.adjoint_b());
+  return MatMul(op.Input(0), op.Input(1), options.adjoint_a(), options.adjoint_b());
 }
 
 Value BatchMatMulV2(const Operation& op) {
   const CustomOptions options = op.Attributes();
-  return Multiply(op, options.Number("adj_x", 0) != 0, options.Number("adj_y", 0) != 0);
+  return MatMul(op.Input(0), op.Input(1), options.Number("adj_x", 0) != 0,
+                options.Number("adj_y", 0) != 0);
 }
 
 Value PoolOf(PoolKind kind, Value x, const fb::Pool2DOptions& options) {

@@ -80,11 +80,6 @@ Value Leaky(const Operation& op) {
 
 Value LogOfSoftmax(const Operation& op) { return LogSoftmax(op.Input(0)); }
 
-Value PRelu(const Operation& op) {
-  MarkWeight(op.Input(1), WeightKind::kSlope);
-  return Combine<BinaryKind::kPRelu>(op);
-}
-
 Value Relu0To1(const Operation& op) { return Clamp(op.Input(0), 0, 1); }
 
 Value ScaledSoftmax(const Operation& op) {
@@ -151,7 +146,7 @@ constexpr OperatorRule kRules[] = {
     {NEG, Map<kNeg>},
     {NOT_EQUAL, Combine<kNotEqual>, kNoGradient},
     {POW, Combine<kPow>},
-    {PRELU, PRelu},
+    {PRELU, Combine<kPRelu>},
     {RELU, Activation<fb::Activation::RELU>},
     {RELU6, Activation<fb::Activation::RELU6>},
     {RELU_0_TO_1, Relu0To1},

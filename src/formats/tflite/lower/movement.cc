@@ -70,6 +70,7 @@ Value ChannelsToPixels(const Operation& op) {
 // [block H, block W, ..., N, H, W, ..., the rest]. This leads from the first to the second.
 std::vector<int> BlocksFirst(int spatial_axes) {
   std::vector<int> permutation;
+  permutation.reserve(2 * spatial_axes + 2);
   for (int axis = 0; axis < spatial_axes; ++axis) permutation.push_back(2 + 2 * axis);
   permutation.push_back(0);
   for (int axis = 0; axis <= spatial_axes; ++axis) permutation.push_back(1 + 2 * axis);
