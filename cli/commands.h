@@ -32,6 +32,9 @@ Result Bench(const Flags& flags);
 // With the signature and the head that the flags ask for.
 Model LoadModel(const Flags& flags, const Dataset* data = nullptr);
 
+// On one line. Bytes that are not UTF-8 are replaced.
+std::string Dump(const Json& json);
+
 // Names come from files, and must not steer the terminal.
 std::string Printable(std::string_view text);
 

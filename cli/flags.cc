@@ -67,6 +67,7 @@ class Options {
                      {"wic", Planner::kWic},
                      {"first-fit", Planner::kFirstFit},
                      {"bump", Planner::kBump}});
+    Optional("--trace", flags_.trace, "Write the first kernel calls as a Chrome or Perfetto trace");
     command_.add_option("--backend")->check(CLI::IsMember({"cpu"}));
     command_.add_option("--precision")->check(CLI::IsMember({"fp32"}));
     return *this;
@@ -174,6 +175,7 @@ void DefineCommands(CLI::App& app, Flags& flags) {
   Options bench(app, flags, "bench", "Time whole training steps on made-up batches");
   bench->add_flag("--inference", flags.inference, "Time runs on one sample instead");
   bench->add_option("--seconds", flags.seconds, "[3]")->check(CLI::Range(0.0, 86400.0));
+  bench->add_flag("--profile", flags.profile, "Show time and GFLOP/s by operator");
   bench.Training();
 }
 

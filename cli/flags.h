@@ -26,6 +26,8 @@ struct Flags {
   std::optional<std::string> html;
   std::optional<int64_t> capacity;
   double seconds = 3;
+  bool profile = false;
+  std::optional<std::string> trace;
 
   TrainOptions options;
 };

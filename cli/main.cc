@@ -5,6 +5,7 @@
 
 #include "commands.h"
 #include "process_memory.h"
+#include "profile.h"
 
 namespace snugfit::cli {
 namespace {
@@ -25,7 +26,10 @@ Result Execute(int argc, const char* const* argv) {
     std::optional<Flags> flags = ParseFlags(argc, argv);
     if (!flags) return {};
     flags->options.runtime.host_bytes = ProgramBytes();
-    return Dispatch(*flags);
+    Profile profile(*flags);
+    Result result = Dispatch(*flags);
+    profile.Report(result);
+    return result;
   } catch (const BudgetError& error) {
     Result result = Failure(error.what(), kExitOverBudget);
     result.json["minimum_budget_bytes"] = error.minimum_bytes();
@@ -48,7 +52,7 @@ int Print(const Result& result, bool as_json) {
   if (!as_json) {
     fmt::print("{}", Printable(result.text));
   } else if (!result.json.is_null()) {
-    fmt::print("{}\n", result.json.dump(-1, ' ', false, Json::error_handler_t::replace));
+    fmt::print("{}\n", Dump(result.json));
   }
   return std::fflush(stdout) == 0 ? result.exit_code : kExitFailure;
 }
@@ -62,6 +66,10 @@ Model LoadModel(const Flags& flags, const Dataset* data) {
   return model.WithClasses(
       *flags.classes, flags.options.seed,
       data != nullptr ? InputShapesOf(model, *data, flags.options.shapes) : flags.options.shapes);
+}
+
+std::string Dump(const Json& json) {
+  return json.dump(-1, ' ', false, Json::error_handler_t::replace);
 }
 
 std::string Printable(std::string_view text) {

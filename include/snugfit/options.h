@@ -6,6 +6,7 @@
 
 #include "snugfit/allocation.h"
 #include "snugfit/array.h"
+#include "snugfit/profiler.h"
 
 namespace snugfit {
 
@@ -23,7 +24,12 @@ struct RuntimeOptions {
   Planner planner = Planner::kBest;
   // The samples that go through the network at once. Left open, the cost model chooses.
   std::optional<int64_t> micro_batch;
+  // Is told of every kernel call, and must outlive what it is given to.
+  Profiler* profiler = nullptr;
 };
+
+// The number of threads that the options stand for.
+int ThreadsOf(const RuntimeOptions& options);
 
 enum class Loss { kCrossEntropy, kBinaryCrossEntropy, kMeanSquaredError };
 enum class Optimizer { kSgd, kAdam, kAdamW };

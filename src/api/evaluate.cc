@@ -12,7 +12,7 @@ Metrics Evaluate(const Model& model, const Dataset& data, const EvalOptions& opt
   graph.outputs.pop_back();  // the total serves only the gradient
   Prune(graph);
 
-  ThreadPool pool(ResolveThreads(options.runtime));
+  ThreadPool pool(ThreadsOf(options.runtime));
   const Workload workload{[&](int64_t micro_batch) { return AddBatchAxis(graph, micro_batch); },
                           std::min(options.batch, samples.count()),
                           BookkeepingBytes(graph, /*trains=*/false)};

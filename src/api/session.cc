@@ -119,7 +119,7 @@ class Specialization {
 class Session::Impl {
  public:
   Impl(Model model, const RuntimeOptions& options)
-      : model_(std::move(model)), options_(options), pool_(ResolveThreads(options)) {}
+      : model_(std::move(model)), options_(options), pool_(ThreadsOf(options)) {}
 
   const std::vector<Array>& Run(std::span<const ArrayView> inputs) {
     Validate(inputs);

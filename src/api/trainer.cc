@@ -51,7 +51,7 @@ class Trainer::Impl {
         rule_(options),
         objective_(std::move(model), options, data),
         trainables_(MakeTrainable(objective_.graph, options.trainable)),
-        pool_(ResolveThreads(options.runtime)),
+        pool_(ThreadsOf(options.runtime)),
         workspace_({[this](int64_t micro_batch) { return BuildStep(micro_batch); }, options.batch,
                     BookkeepingBytes(objective_.graph, /*trains=*/true)},
                    options.runtime, pool_),

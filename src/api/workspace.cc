@@ -30,7 +30,7 @@ int64_t BookkeepingBytes(const Graph& graph, bool trains) {
   return std::ssize(graph.nodes) * (trains ? 16 : 4) * kKiB;
 }
 
-int ResolveThreads(const RuntimeOptions& options) {
+int ThreadsOf(const RuntimeOptions& options) {
   if (options.threads < 0 || options.threads > kMostThreads) {
     Reject("there can be 1 to {} threads, not {}", kMostThreads, options.threads);
   }
@@ -39,6 +39,7 @@ int ResolveThreads(const RuntimeOptions& options) {
 
 Workspace::Workspace(Workload workload, const RuntimeOptions& options, ThreadPool& pool)
     : pool_(pool),
+      profiler_(options.profiler),
       request_{std::move(workload.build), &CpuBackend(),      workload.batch, pool.threads(),
                options.planner,           options.micro_batch},
       outside_bytes_(options.host_bytes + workload.outside_bytes + kStreamingBytes +
@@ -88,7 +89,7 @@ MemoryReport Workspace::DescribeMemory() const {
 void Workspace::Allocate(std::span<std::byte> arena) {
   if (executor_) Reject("the arena is allocated already");
   ReturnFreedPages();
-  executor_.emplace(plan_, pool_, arena);
+  executor_.emplace(plan_, pool_, arena).SetProfiler(profiler_);
 }
 
 Executor& Workspace::executor() {

@@ -19,9 +19,6 @@ struct Workload {
 // and afterwards. It depends on no plan, so that a minimum budget holds when it is tried.
 int64_t BookkeepingBytes(const Graph& graph, bool trains);
 
-// The threads that the options ask for.
-int ResolveThreads(const RuntimeOptions& options);
-
 // A plan that fits the budget and, once it is needed, the arena in which it runs.
 class Workspace {
  public:
@@ -41,6 +38,7 @@ class Workspace {
   BudgetOption OptionOf(const Plan& plan) const;
 
   ThreadPool& pool_;
+  Profiler* profiler_;
   CompileRequest request_;
   int64_t outside_bytes_;
   Plan plan_;

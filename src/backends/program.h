@@ -47,6 +47,7 @@ struct Task {
   int64_t thread_scratch_bytes = 0;
   // Time on one core with the data in its cache, in floating-point operations at the peak rate.
   double work = 0;
+  double flops = 0;  // see KernelEvent
 
   // Inputs whose bytes the first output may take over, should this step be their last reader.
   std::vector<int> overwritable;

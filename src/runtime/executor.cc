@@ -76,7 +76,7 @@ void Executor::RunBody(const Pass& pass, int end) {
 
 void Executor::RunSteps(const Pass& pass, int begin, int end, const MicroBatch& samples) {
   for (int index = begin; index < end; ++index) {
-    RunStep(pass, index, samples);
+    profiler_ != nullptr ? ProfileStep(pass, index, samples) : RunStep(pass, index, samples);
     for (int watched = 0; watched < std::ssize(pass.watched); ++watched) {
       const std::optional<Operand>& place = plan_.places[pass.watched[watched]];
       if (place && std::ranges::count(plan_.schedule.steps[index].outputs, place->buffer) > 0) {
@@ -85,6 +85,16 @@ void Executor::RunSteps(const Pass& pass, int begin, int end, const MicroBatch& 
       }
     }
   }
+}
+
+void Executor::ProfileStep(const Pass& pass, int index, const MicroBatch& samples) {
+  const Schedule& schedule = plan_.schedule;
+  const Task& task = *schedule.steps[index].task;
+  const auto begin = std::chrono::steady_clock::now();
+  RunStep(pass, index, samples);
+  profiler_->Record({task.name, task.origin.name, index, samples.lane,
+                     schedule.split.ThreadsIn(schedule.PhaseOf(index)), task.flops, begin,
+                     std::chrono::steady_clock::now()});
 }
 
 void Executor::RunStep(const Pass& pass, int index, const MicroBatch& samples) {

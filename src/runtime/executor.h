@@ -4,6 +4,7 @@
 
 #include "runtime/arena.h"
 #include "runtime/plan.h"
+#include "snugfit/profiler.h"
 
 namespace snugfit {
 
@@ -41,6 +42,8 @@ class Executor {
   // The present value of a trainable parameter, as the file stores it.
   SharedBytes StoredWeights(TensorId id) const;
 
+  void SetProfiler(Profiler* profiler) { profiler_ = profiler; }
+
   // The next run takes the memory up again.
   void ReleaseTransient() { arena_->ReleaseFrom(plan_.persistent_bytes); }
 
@@ -50,6 +53,7 @@ class Executor {
   Port PortOf(const Operand& operand, int lane) const;
   void RunBody(const Pass& pass, int end);
   void RunSteps(const Pass& pass, int begin, int end, const MicroBatch& samples);
+  void ProfileStep(const Pass& pass, int index, const MicroBatch& samples);
   void RunStep(const Pass& pass, int index, const MicroBatch& samples);
 
   const Plan& plan_;
@@ -59,6 +63,7 @@ class Executor {
   std::vector<int> first_port_;           // by step
   std::vector<std::vector<Port>> ports_;  // by lane: each step's inputs, then its outputs
   int forward_end_ = 0;
+  Profiler* profiler_ = nullptr;
 };
 
 }  // namespace snugfit

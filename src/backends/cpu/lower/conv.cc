@@ -41,11 +41,12 @@ void LowerSweep(const ConvShape& shape, bool is_gradient, Lowering& lowering) {
                     channels);
   if (node.inputs.size() > 2) epilogue.AddBias(node.inputs[2]);
   epilogue.FuseFollowers(layout.groups == 1 || channels / layout.groups % layout.lanes == 0);
-  const Epilogue::Ports ports = epilogue.ports();
-  std::move(epilogue).Emit(
+  Task task =
       shape.depthwise()
-          ? DepthwiseTask(shape, is_gradient, ports)
-          : SweepTask(GemmConv(shape, is_gradient, lowering.options().threads), ports));
+          ? DepthwiseTask(shape, is_gradient, epilogue.ports())
+          : SweepTask(GemmConv(shape, is_gradient, lowering.options().threads), epilogue.ports());
+  task.flops = shape.Flops();
+  std::move(epilogue).Emit(std::move(task));
 }
 
 void LowerConv(const op::Conv& conv, Lowering& lowering) {
@@ -65,7 +66,8 @@ void LowerWeightGrad(const op::ConvWeightGrad& op, Lowering& lowering) {
   Task task{.name = shape.depthwise() ? "depthwise weight gradient" : "",
             .scratch_bytes = gradient.scratch_bytes(),
             .thread_scratch_bytes = gradient.thread_scratch_bytes(),
-            .work = shape.Work()};
+            .work = shape.Work(),
+            .flops = shape.Flops()};
   std::vector inputs = {lowering.Input(0), lowering.Input(1)};
 
   // Weights that several layers share, as in a recurrent one, gather their gradient in one buffer.

@@ -24,6 +24,7 @@ struct ConvShape {
   Layout WeightLayout() const;
   // Patches in a block: its source and target stay in the second-level cache.
   int64_t BlockPixels() const;
+  double Flops() const { return 2 * static_cast<double>(y.pixels() * y.channels * depth()); }
   // Task::work of any one of the three kernels, with the lanes that padding wastes.
   double Work() const;
 };
