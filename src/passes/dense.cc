@@ -11,21 +11,31 @@
 namespace snugfit {
 namespace {
 
-Value WithoutReshape(Value x) { return x.ProducedBy<op::Reshape>() != nullptr ? x.operand(0) : x; }
+// Zeros that start several layers may have been merged by the converter, and will be untied.
+bool StartsUniform(const Tensor& tensor) {
+  if (!tensor.parameter) return false;
+  const int64_t size = SizeOf(tensor.parameter->stored.dtype);
+  std::vector<std::byte> start(std::min(64 * size, tensor.parameter->stored.bytes()));
+  tensor.parameter->bytes->Read(0, start);
+  return std::equal(start.begin() + size, start.end(), start.begin());
+}
 
 // A matrix that many products share, as the steps of a recurrent layer do, is transposed once. The
 // transposition can then become part of its encoding.
 class DenseWeights {
  public:
   Value Of(Value matrix, bool has_outputs_first) {
-    const std::tuple key(WithoutReshape(matrix).id(), matrix.dim(-1), has_outputs_first);
+    const Graph& graph = matrix.graph();
+    const TensorId source = WithoutReshape(matrix).id();
+    const int reader = StartsUniform(graph.tensors[source]) ? graph.current_origin.index : -1;
+    const std::tuple key(source, matrix.dim(-1), has_outputs_first, reader);
     if (const auto found = made_.find(key); found != made_.end()) return found->second;
     const Value flat = Reshape(matrix, {matrix.dim(-2), matrix.dim(-1)});
     return made_.emplace(key, has_outputs_first ? flat : Transpose(flat, {1, 0})).first->second;
   }
 
  private:
-  std::map<std::tuple<TensorId, int64_t, bool>, Value> made_;
+  std::map<std::tuple<TensorId, int64_t, bool, int>, Value> made_;
 };
 
 std::optional<Value> ProductAsDense(const Site& site, DenseWeights& weights) {
@@ -62,18 +72,19 @@ std::optional<Value> ProductOfTransposes(const Site& site) {
 }
 
 std::optional<Value> SumAsBias(const Site& site) {
-  return EitherWay(MatchBinary(BinaryKind::kAdd, site), [&](Value y, Value bias) -> std::optional<Value> {
-    const Value layer = WithoutReshape(y);
-    const auto* conv = layer.ProducedBy<op::Conv>();
-    if (conv == nullptr || ProducerOf(layer).inputs.size() != 2 || !site.facts.HasOneUse(y) ||
-        !site.facts.HasOneUse(layer) || !IsChannelVector(bias, y, site.facts) ||
-        layer.dim(-1) != y.dim(-1)) {
-      return std::nullopt;
-    }
-    y.graph().current_origin = ProducerOf(layer).origin;
-    const Values inputs = {layer.operand(0), layer.operand(1), Reshape(bias, {-1})};
-    return Reshape(y.graph().ApplyOne(*conv, inputs), y.shape());
-  });
+  return EitherWay(MatchBinary(BinaryKind::kAdd, site),
+                   [&](Value y, Value bias) -> std::optional<Value> {
+                     const Value layer = WithoutReshape(y);
+                     const auto* conv = layer.ProducedBy<op::Conv>();
+                     if (conv == nullptr || ProducerOf(layer).inputs.size() != 2 ||
+                         !site.facts.HasOneUse(y) || !site.facts.HasOneUse(layer) ||
+                         !IsChannelVector(bias, y, site.facts) || layer.dim(-1) != y.dim(-1)) {
+                       return std::nullopt;
+                     }
+                     const Values inputs = {layer.operand(0), layer.operand(1), HandOver(bias)};
+                     y.graph().current_origin = ProducerOf(layer).origin;
+                     return Reshape(y.graph().ApplyOne(*conv, inputs), y.shape());
+                   });
 }
 
 }  // namespace

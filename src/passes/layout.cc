@@ -6,6 +6,7 @@
 #include "graph/rewrite.h"
 #include "passes/layout_choice.h"
 #include "passes/layout_rules.h"
+#include "passes/pattern.h"
 
 namespace snugfit {
 namespace {
@@ -14,6 +15,8 @@ namespace {
 class SharedTransposes {
  public:
   Value Of(Value x, const std::vector<int>& permutation) {
+    // A constant keeps a reader for each node of the file, by which it may be untied.
+    if (x.graph().tensors[WithoutReshape(x).id()].parameter) return Transpose(x, permutation);
     const std::pair key(x.id(), permutation);
     if (const auto found = made_.find(key); found != made_.end()) return found->second;
     return made_.emplace(key, Transpose(x, permutation)).first->second;

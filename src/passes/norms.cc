@@ -1,6 +1,5 @@
 #include "passes/norms.h"
 
-#include "graph/ops/movement.h"
 #include "graph/ops/normalize.h"
 #include "graph/ops/reduce.h"
 #include "passes/pattern.h"
@@ -47,21 +46,23 @@ struct Spread {
 std::optional<Spread> MatchRootOf(UnaryKind root, Value value, const Facts& facts) {
   const std::optional<Value> sum = MatchUnary(root, value);
   if (!sum) return std::nullopt;
-  return EitherWay(MatchBinary(BinaryKind::kAdd, *sum), [&](Value variance, Value number) -> std::optional<Spread> {
-    const std::optional<double> epsilon = facts.Number(number);
-    const std::optional<Mean> mean = MatchMean(variance);
-    if (!epsilon || !mean) return std::nullopt;
-    const auto square = MatchBinary(BinaryKind::kMul, mean->x);
-    if (!square || square->a != square->b) return std::nullopt;
-    return Spread{square->a, mean->first_axis, static_cast<float>(*epsilon)};
-  });
+  return EitherWay(MatchBinary(BinaryKind::kAdd, *sum),
+                   [&](Value variance, Value number) -> std::optional<Spread> {
+                     const std::optional<double> epsilon = facts.Number(number);
+                     const std::optional<Mean> mean = MatchMean(variance);
+                     if (!epsilon || !mean) return std::nullopt;
+                     const auto square = MatchBinary(BinaryKind::kMul, mean->x);
+                     if (!square || square->a != square->b) return std::nullopt;
+                     return Spread{square->a, mean->first_axis, static_cast<float>(*epsilon)};
+                   });
 }
 
 std::optional<Spread> MatchInverseSpread(Value value, const Facts& facts) {
   std::optional<Value> root = MatchUnary(UnaryKind::kReciprocal, value);
   const auto quotient = MatchBinary(BinaryKind::kDiv, value);
   if (quotient && facts.Number(quotient->a) == 1) root = quotient->b;
-  return root ? MatchRootOf(UnaryKind::kSqrt, *root, facts) : MatchRootOf(UnaryKind::kRsqrt, value, facts);
+  return root ? MatchRootOf(UnaryKind::kSqrt, *root, facts)
+              : MatchRootOf(UnaryKind::kRsqrt, value, facts);
 }
 
 std::optional<Value> Normalized(Value dividend, const std::optional<Spread>& spread) {
@@ -87,32 +88,35 @@ std::optional<Value> MatchQuotient(const Site& site) {
 
 Value AsWeight(Value vector) {
   MarkWeight(vector, WeightKind::kNormalization);
-  return Reshape(vector, {-1});
+  return HandOver(vector);
 }
 
 // The other operand of a product with `known`.
 std::optional<Value> Cofactor(Value product, Value known) {
-  return EitherWay(MatchBinary(BinaryKind::kMul, product), [&](Value a, Value b) {
-    return a == known ? std::optional(b) : std::nullopt;
-  });
+  return EitherWay(MatchBinary(BinaryKind::kMul, product),
+                   [&](Value a, Value b) { return a == known ? std::optional(b) : std::nullopt; });
 }
 
 // Keras writes x * gain + (shift - mean * gain), where gain = scale / spread.
 std::optional<Value> MatchGainAndOffset(Value scaled, Value offset, const Facts& facts) {
   const auto product = MatchBinary(BinaryKind::kMul, scaled);
   const auto difference = MatchBinary(BinaryKind::kSub, offset);
-  if (!difference) return std::nullopt;
+  // With one axis, no reshape would be left to tell which nodes read the scale and the shift.
+  if (!difference || scaled.rank() < 2) return std::nullopt;
   return EitherWay(product, [&](Value x, Value gain) {
-    return EitherWay(MatchBinary(BinaryKind::kMul, gain), [&](Value inverse, Value scale) -> std::optional<Value> {
-      const std::optional<Spread> spread = MatchInverseSpread(inverse, facts);
-      const std::optional<Value> mean = Cofactor(difference->b, gain);
-      if (!spread || !mean || MatchMean(*mean) != Mean{x, spread->first_axis} ||
-          spread->Centre() != MatchMean(*mean) || !IsChannelVector(scale, x, facts) ||
-          !IsChannelVector(difference->a, x, facts)) {
-        return std::nullopt;
-      }
-      return Normalize(NormKind::kLayer, x, spread->epsilon, AsWeight(scale), AsWeight(difference->a), spread->first_axis);
-    });
+    return EitherWay(MatchBinary(BinaryKind::kMul, gain),
+                     [&](Value inverse, Value scale) -> std::optional<Value> {
+                       const std::optional<Spread> spread = MatchInverseSpread(inverse, facts);
+                       const std::optional<Value> mean = Cofactor(difference->b, gain);
+                       if (!spread || !mean || MatchMean(*mean) != Mean{x, spread->first_axis} ||
+                           spread->Centre() != MatchMean(*mean) ||
+                           !IsChannelVector(scale, x, facts) ||
+                           !IsChannelVector(difference->a, x, facts)) {
+                         return std::nullopt;
+                       }
+                       return Normalize(NormKind::kLayer, x, spread->epsilon, AsWeight(scale),
+                                        AsWeight(difference->a), spread->first_axis);
+                     });
   });
 }
 

@@ -74,7 +74,8 @@ class PatternRewriter {
     facts_.LearnTensors(graph_);
     if (!replacement) return std::nullopt;
     Ensure(replacement->type() == graph_.tensors[output].type, "a pattern keeps the type");
-    for (size_t i = first_new; i < graph_.nodes.size(); ++i) facts_.LearnNode(graph_, graph_.nodes[i]);
+    for (size_t i = first_new; i < graph_.nodes.size(); ++i)
+      facts_.LearnNode(graph_, graph_.nodes[i]);
     for (const TensorId input : node.inputs) --facts_.of_[input].uses;
     facts_.of_[replacement->id()].uses += facts_.of_[output].uses;
     return Values{*replacement};
@@ -138,5 +139,11 @@ bool IsChannelVector(Value vector, Value x, const Facts& facts) {
   return facts.IsConstant(vector) && x.rank() > 0 && vector.dim(-1) == x.dim(-1) &&
          vector.type().elements() == x.dim(-1);
 }
+
+Value HandOver(Value vector) {
+  return vector.graph().ApplyOne(op::Reshape{{vector.dim(-1)}}, {vector});
+}
+
+Value WithoutReshape(Value x) { return x.ProducedBy<op::Reshape>() != nullptr ? x.operand(0) : x; }
 
 }  // namespace snugfit

@@ -83,4 +83,11 @@ Scaled StripFactors(Value value, const Facts& facts);
 // Whether `vector` is a constant with an element for each channel of `x`, and no more.
 bool IsChannelVector(Value vector, Value x, const Facts& facts);
 
+// Such a vector with one axis, for a node that takes over the work of its reader. It is always a
+// new node, with that reader's origin: a constant that the converter merged with others is untied,
+// and saved, by the origins of the nodes that read it.
+Value HandOver(Value vector);
+
+Value WithoutReshape(Value x);
+
 }  // namespace snugfit

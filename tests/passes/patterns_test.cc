@@ -21,55 +21,85 @@ std::string SimplifiedOfOneInput(Value (*function)(Value)) {
 
 TEST(Activations, AreRecognisedHoweverTheConstantsAreSpread) {
   EXPECT_EQ(SimplifiedOfOneInput(SpeltOutGelu), "gelu");
-  EXPECT_EQ(SimplifiedOfOneInput([](Value x) { return x * 0.5 * (Unary(kErf, x * 0.70710678) + 1); }), "gelu");
-  EXPECT_EQ(SimplifiedOfOneInput([](Value x) { return (Unary(kErf, x * 0.70710678) * 0.5 + 0.5) * x; }), "gelu");
+  EXPECT_EQ(
+      SimplifiedOfOneInput([](Value x) { return x * 0.5 * (Unary(kErf, x * 0.70710678) + 1); }),
+      "gelu");
+  EXPECT_EQ(
+      SimplifiedOfOneInput([](Value x) { return (Unary(kErf, x * 0.70710678) * 0.5 + 0.5) * x; }),
+      "gelu");
   EXPECT_EQ(SimplifiedOfOneInput([](Value x) { return SpeltOutGelu(x * 1.5); }), "mul, gelu");
-  EXPECT_EQ(SimplifiedOfOneInput([](Value x) { return x * 0.5 * (Unary(kTanh, (x + Power(x, 3) * 0.044715) * 0.79788456) + 1); }), "tanh-gelu");
-  EXPECT_EQ(SimplifiedOfOneInput([](Value x) { return x * 0.5 * (Unary(kTanh, x * 0.79788456 * (x * 0.044715 * x + 1)) + 1); }), "tanh-gelu");
+  EXPECT_EQ(SimplifiedOfOneInput([](Value x) {
+              return x * 0.5 * (Unary(kTanh, (x + Power(x, 3) * 0.044715) * 0.79788456) + 1);
+            }),
+            "tanh-gelu");
+  EXPECT_EQ(SimplifiedOfOneInput([](Value x) {
+              return x * 0.5 * (Unary(kTanh, x * 0.79788456 * (x * 0.044715 * x + 1)) + 1);
+            }),
+            "tanh-gelu");
   EXPECT_EQ(SimplifiedOfOneInput([](Value x) { return Unary(kSigmoid, x) * x; }), "silu");
-  EXPECT_EQ(SimplifiedOfOneInput([](Value x) { return x * HardSigmoid(x, 1.0 / 6, 0.5); }), "hard-swish");
-  EXPECT_EQ(SimplifiedOfOneInput([](Value x) { return x * Clamp(x + 3, 0, 6) / Scalar(x, 6); }), "hard-swish");
+  EXPECT_EQ(SimplifiedOfOneInput([](Value x) { return x * HardSigmoid(x, 1.0 / 6, 0.5); }),
+            "hard-swish");
+  EXPECT_EQ(SimplifiedOfOneInput([](Value x) { return x * Clamp(x + 3, 0, 6) / Scalar(x, 6); }),
+            "hard-swish");
 }
 
 TEST(Activations, LookAlikesAreLeft) {
-  EXPECT_EQ(SimplifiedOfOneInput([](Value x) { return x * Unary(kSigmoid, x * 1.702); }), "mul, sigmoid, mul");
-  EXPECT_EQ(SimplifiedOfOneInput([](Value x) { return x * HardSigmoid(x, 0.2, 0.5); }), "mul, add, clamp, mul");
-  EXPECT_THAT(SimplifiedOfOneInput([](Value x) { return x * (Unary(kErf, x * 0.707) + 1) * 0.5; }), HasSubstr("erf"));
-  EXPECT_THAT(Simplified([](TestGraph& g) {
-    const Value x = g.Input({5});
-    return x * Unary(kSigmoid, x * g.Weights({}, {1, 1}));  // a slope that is being trained
-  }), HasSubstr("sigmoid"));
+  EXPECT_EQ(SimplifiedOfOneInput([](Value x) { return x * Unary(kSigmoid, x * 1.702); }),
+            "mul, sigmoid, mul");
+  EXPECT_EQ(SimplifiedOfOneInput([](Value x) { return x * HardSigmoid(x, 0.2, 0.5); }),
+            "mul, add, clamp, mul");
+  EXPECT_THAT(SimplifiedOfOneInput([](Value x) { return x * (Unary(kErf, x * 0.707) + 1) * 0.5; }),
+              HasSubstr("erf"));
+  EXPECT_THAT(
+      Simplified([](TestGraph& g) {
+        const Value x = g.Input({5});
+        return x * Unary(kSigmoid, x * g.Weights({}, {1, 1}));  // a slope that is being trained
+      }),
+      HasSubstr("sigmoid"));
 }
 
 TEST(Norms, AreRecognisedAsPyTorchWritesThem) {
-  EXPECT_EQ(Simplified([](TestGraph& g) { return SpeltOutLayerNorm(g, g.Input({2, 3, 9}), 2); }), "layer norm");
   EXPECT_EQ(Simplified([](TestGraph& g) {
-    const Value x = g.Input({3, 9});
-    return g.Weights({9}) * (x * (Scalar(x, 1) / Unary(kSqrt, MeanOver(Power(x, 2), -1) + 1e-3)));
-  }), "rms norm");
+              return SpeltOutLayerNorm(g, g.Input({2, 3, 9}), 2);
+            }),
+            "layer norm");
+  EXPECT_EQ(Simplified([](TestGraph& g) {
+              const Value x = g.Input({3, 9});
+              return g.Weights({9}) *
+                     (x * (Scalar(x, 1) / Unary(kSqrt, MeanOver(Power(x, 2), -1) + 1e-3)));
+            }),
+            "rms norm");
 }
 
 TEST(Norms, AreRecognisedAsKerasWritesThem) {
   EXPECT_EQ(Simplified([](TestGraph& g) {
-    const Value x = g.Input({2, 3, 9});
-    const Value mean = MeanOver(x, -1);
-    const Value centred = x - mean;
-    const Value gain = Unary(kRsqrt, MeanOver(centred * centred, -1) + 1e-3) * g.Weights({9});
-    return x * gain + (g.Weights({9}) - mean * gain);
-  }), "layer norm");
+              const Value x = g.Input({2, 3, 9});
+              const Value mean = MeanOver(x, -1);
+              const Value centred = x - mean;
+              const Value gain =
+                  Unary(kRsqrt, MeanOver(centred * centred, -1) + 1e-3) * g.Weights({9});
+              return x * gain + (g.Weights({9}) - mean * gain);
+            }),
+            "layer norm");
 }
 
 TEST(Norms, OverAnotherAxisAreLeft) {
-  EXPECT_THAT(Simplified([](TestGraph& g) { return SpeltOutLayerNorm(g, g.Input({2, 3, 9}), 1); }), Not(HasSubstr("norm")));
+  EXPECT_THAT(Simplified([](TestGraph& g) {
+                return SpeltOutLayerNorm(g, g.Input({2, 3, 9}), 1);
+              }),
+              Not(HasSubstr("norm")));
 }
 
 TEST(Norms, MarkTheirScaleAndShiftAsWeights) {
   TestGraph g;
   g.graph.outputs = {SpeltOutLayerNorm(g, g.Input({3, 9}), 1).id()};
   Simplify(g.graph);
-  EXPECT_EQ(std::ranges::count_if(g.graph.tensors, [](const Tensor& tensor) {
-    return tensor.parameter && tensor.parameter->kind == WeightKind::kNormalization;
-  }), 2);
+  EXPECT_EQ(std::ranges::count_if(g.graph.tensors,
+                                  [](const Tensor& tensor) {
+                                    return tensor.parameter &&
+                                           tensor.parameter->kind == WeightKind::kNormalization;
+                                  }),
+            2);
 }
 
 Value Linear(TestGraph& g, Value x, int64_t outputs) {
@@ -81,9 +111,10 @@ TEST(DenseLayers, TakeInTheirBiasAndNeedNoTranspose) {
   EXPECT_EQ(Simplified([](TestGraph& g) { return Linear(g, g.Input({2, 3, 5}), 7); }), "dense");
   EXPECT_EQ(Simplified([](TestGraph& g) { return Linear(g, g.Input({5}), 7); }), "dense");
   EXPECT_EQ(Simplified([](TestGraph& g) {
-    const Value weights = g.Weights({5, 5});
-    return MatMul(MatMul(g.Input({2, 3, 5}), weights), weights);
-  }), "dense, dense");
+              const Value weights = g.Weights({5, 5});
+              return MatMul(MatMul(g.Input({2, 3, 5}), weights), weights);
+            }),
+            "dense, dense");
 }
 
 TEST(DenseLayers, KeepTheOriginOfTheirProduct) {
@@ -98,18 +129,42 @@ TEST(DenseLayers, KeepTheOriginOfTheirProduct) {
   EXPECT_EQ(g.graph.nodes[0].origin.name, "product");
 }
 
+TEST(DenseLayers, LeaveMergedConstantsTheReadersThatTheyHaveInTheFile) {
+  TestGraph g;
+  Value x = g.Input({3, 5});
+  const Value weights = g.Weights({5, 5}, {0, 0});
+  const Value bias = g.Weights({5}, {0, 0});
+  for (const int product : {0, 2}) {
+    g.graph.current_origin = {product};
+    x = MatMul(x, weights);
+    g.graph.current_origin = {product + 1};
+    x = x + bias;
+  }
+  g.graph.outputs = {x.id()};
+  Simplify(g.graph);
+  const auto origins = [&](Value constant) {
+    std::vector<int> readers = g.graph.Readers()[constant.id()];
+    for (int& reader : readers) reader = g.graph.nodes[reader].origin.index;
+    return readers;
+  };
+  EXPECT_THAT(origins(weights), testing::ElementsAre(0, 2));
+  EXPECT_THAT(origins(bias), testing::ElementsAre(1, 3));
+}
+
 TEST(DenseLayers, LeaveASumWhoseProductIsAlsoRead) {
   EXPECT_EQ(Simplified([](TestGraph& g) {
-    const Value y = MatMul(g.Input({3, 5}), g.Weights({5, 7}));
-    return (y + g.Weights({7})) * y;
-  }), "dense, add, mul");
+              const Value y = MatMul(g.Input({3, 5}), g.Weights({5, 7}));
+              return (y + g.Weights({7})) * y;
+            }),
+            "dense, add, mul");
 }
 
 TEST(Products, TakeInTransposes) {
   EXPECT_EQ(Simplified([](TestGraph& g) {
-    const Value x = g.Input({2, 3, 5});
-    return MatMul(MoveAxis(x, 1, 2), MoveAxis(x, 1, 2), false, true);
-  }), "matmul");
+              const Value x = g.Input({2, 3, 5});
+              return MatMul(MoveAxis(x, 1, 2), MoveAxis(x, 1, 2), false, true);
+            }),
+            "matmul");
 }
 
 TEST(Padding, FoldsIntoAConvolutionOnlyAsZerosAroundTheImage) {
@@ -132,31 +187,36 @@ Value Heads(TestGraph& g, Value x, const std::vector<int>& order) {
 TEST(Attention, IsRecognisedWithItsHeadsInPlace) {
   for (const bool scales_operands : {false, true}) {
     EXPECT_EQ(Simplified([=](TestGraph& g) {
-      const Value x = g.Input({2, 5, 4});
-      const Value q = Heads(g, x, {0, 2, 1, 3});
-      const Value k = Heads(g, x, {0, 2, 3, 1});
-      const Value root = Unary(kSqrt, Scalar(x, 1) / Unary(kSqrt, Scalar(x, 3)));
-      const Value scores = scales_operands ? MatMul(q * root, k * root) : MatMul(q, k) / Scalar(x, 1.7);
-      Value weights = Softmax(scores + g.Input({2, 1, 1, 5}));
-      if (scales_operands) weights = Select(IsNan(weights), Scalar(x, 0), weights);
-      return Reshape(Transpose(MatMul(weights, Heads(g, x, {0, 2, 1, 3})), {0, 2, 1, 3}), {2, 5, 6});
-    }), "dense, dense, dense, attention");
+                const Value x = g.Input({2, 5, 4});
+                const Value q = Heads(g, x, {0, 2, 1, 3});
+                const Value k = Heads(g, x, {0, 2, 3, 1});
+                const Value root = Unary(kSqrt, Scalar(x, 1) / Unary(kSqrt, Scalar(x, 3)));
+                const Value scores =
+                    scales_operands ? MatMul(q * root, k * root) : MatMul(q, k) / Scalar(x, 1.7);
+                Value weights = Softmax(scores + g.Input({2, 1, 1, 5}));
+                if (scales_operands) weights = Select(IsNan(weights), Scalar(x, 0), weights);
+                return Reshape(Transpose(MatMul(weights, Heads(g, x, {0, 2, 1, 3})), {0, 2, 1, 3}),
+                               {2, 5, 6});
+              }),
+              "dense, dense, dense, attention");
   }
 }
 
 TEST(Attention, IsRecognisedWithOneHeadAndALearntMask) {
   EXPECT_EQ(Simplified([](TestGraph& g) {
-    const Value x = g.Input({2, 5, 4});
-    return MatMul(Softmax(MatMul(x, x, false, true) + g.Weights({5, 5})), x);
-  }), "attention");
+              const Value x = g.Input({2, 5, 4});
+              return MatMul(Softmax(MatMul(x, x, false, true) + g.Weights({5, 5})), x);
+            }),
+            "attention");
 }
 
 TEST(Attention, WhoseWeightsAreReadElsewhereIsLeft) {
   EXPECT_THAT(Simplified([](TestGraph& g) {
-    const Value x = g.Input({4, 4});
-    const Value weights = Softmax(MatMul(x, x));
-    return MatMul(weights, x) + weights;
-  }), Not(HasSubstr("attention")));
+                const Value x = g.Input({4, 4});
+                const Value weights = Softmax(MatMul(x, x));
+                return MatMul(weights, x) + weights;
+              }),
+              Not(HasSubstr("attention")));
 }
 
 }  // namespace
