@@ -4,6 +4,13 @@
 
 namespace snugfit {
 
+int NodeOrigin::ReaderOf(TensorId parameter) const {
+  for (const auto& [id, reader] : fused_readers) {
+    if (id == parameter) return reader;
+  }
+  return index;
+}
+
 TensorType Value::type() const { return graph_->tensors[id_].type; }
 DType Value::dtype() const { return graph_->tensors[id_].type.dtype; }
 Shape Value::shape() const { return graph_->tensors[id_].type.shape; }
@@ -108,14 +115,18 @@ std::optional<Array> ReadConstant(const Tensor& tensor) {
   return array.dtype() == tensor.type.dtype ? array : array.Cast(tensor.type.dtype);
 }
 
-void MarkWeight(Value value, WeightKind kind) {
-  // Through the casts and reshapes that lie between the file and the layer.
+Value StoredForm(Value value) {
   const Graph& graph = value.graph();
   while (graph.tensors[value.id()].producer >= 0 &&
          graph.nodes[graph.tensors[value.id()].producer].inputs.size() == 1) {
     value = value.operand(0);
   }
-  if (auto& parameter = value.graph().tensors[value.id()].parameter) parameter->kind = kind;
+  return value;
+}
+
+void MarkWeight(Value value, WeightKind kind) {
+  if (auto& parameter = value.graph().tensors[StoredForm(value).id()].parameter)
+    parameter->kind = kind;
 }
 
 }  // namespace snugfit

@@ -35,6 +35,11 @@ struct Tensor {
 struct NodeOrigin {
   int index = -1;
   std::string name;
+  // Where several were fused: for a parameter that another of them reads, that node's index.
+  std::vector<std::pair<TensorId, int>> fused_readers;
+
+  // The node of the file that reads this parameter of the node.
+  int ReaderOf(TensorId parameter) const;
 };
 
 struct Node {
@@ -116,6 +121,9 @@ std::string Describe(const Op& op, const NodeOrigin& origin);
 // A constant's elements in their stored order, cast to the type of the tensor. Empty for a value
 // that is not a constant, or whose encoding transposes it.
 std::optional<Array> ReadConstant(const Tensor& tensor);
+
+// Looks back through the casts and reshapes that lie between the file and a layer.
+Value StoredForm(Value value);
 
 // Says that `value` is a weight, where the operator that reads it does not tell: the scale of a
 // batch normalisation is only the operand of a multiplication. Ignored unless it is a constant.

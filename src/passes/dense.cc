@@ -2,6 +2,7 @@
 
 #include <map>
 #include <tuple>
+#include <utility>
 
 #include "graph/ops/conv.h"
 #include "graph/ops/matmul.h"
@@ -72,19 +73,19 @@ std::optional<Value> ProductOfTransposes(const Site& site) {
 }
 
 std::optional<Value> SumAsBias(const Site& site) {
-  return EitherWay(MatchBinary(BinaryKind::kAdd, site),
-                   [&](Value y, Value bias) -> std::optional<Value> {
-                     const Value layer = WithoutReshape(y);
-                     const auto* conv = layer.ProducedBy<op::Conv>();
-                     if (conv == nullptr || ProducerOf(layer).inputs.size() != 2 ||
-                         !site.facts.HasOneUse(y) || !site.facts.HasOneUse(layer) ||
-                         !IsChannelVector(bias, y, site.facts) || layer.dim(-1) != y.dim(-1)) {
-                       return std::nullopt;
-                     }
-                     const Values inputs = {layer.operand(0), layer.operand(1), HandOver(bias)};
-                     y.graph().current_origin = ProducerOf(layer).origin;
-                     return Reshape(y.graph().ApplyOne(*conv, inputs), y.shape());
-                   });
+  return EitherWay(
+      MatchBinary(BinaryKind::kAdd, site), [&](Value y, Value bias) -> std::optional<Value> {
+        const Value layer = WithoutReshape(y);
+        const auto* conv = layer.ProducedBy<op::Conv>();
+        if (conv == nullptr || ProducerOf(layer).inputs.size() != 2 || !site.facts.HasOneUse(y) ||
+            !site.facts.HasOneUse(layer) || !IsChannelVector(bias, y, site.facts) ||
+            layer.dim(-1) != y.dim(-1)) {
+          return std::nullopt;
+        }
+        const Values inputs = {layer.operand(0), layer.operand(1), HandOver(bias)};
+        KeepReader(bias, std::exchange(y.graph().current_origin, ProducerOf(layer).origin));
+        return Reshape(y.graph().ApplyOne(*conv, inputs), y.shape());
+      });
 }
 
 }  // namespace

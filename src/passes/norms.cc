@@ -114,6 +114,8 @@ std::optional<Value> MatchGainAndOffset(Value scaled, Value offset, const Facts&
                            !IsChannelVector(difference->a, x, facts)) {
                          return std::nullopt;
                        }
+                       KeepReader(scale, ProducerOf(gain).origin);
+                       KeepReader(difference->a, ProducerOf(offset).origin);
                        return Normalize(NormKind::kLayer, x, spread->epsilon, AsWeight(scale),
                                         AsWeight(difference->a), spread->first_axis);
                      });
@@ -129,6 +131,7 @@ std::optional<Value> MatchWeight(const Site& site, BinaryKind kind, size_t input
       return std::nullopt;
     }
     Values inputs = y.graph().values(ProducerOf(y).inputs);
+    if (inputs.size() > 1) KeepReader(inputs[1], ProducerOf(y).origin);
     inputs.push_back(AsWeight(vector));
     return y.graph().ApplyOne(*normalize, inputs);
   });

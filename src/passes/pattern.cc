@@ -98,6 +98,11 @@ const Node& ProducerOf(Value value) {
   return value.graph().nodes[value.graph().tensors[value.id()].producer];
 }
 
+void KeepReader(Value constant, const NodeOrigin& reader) {
+  const TensorId parameter = StoredForm(constant).id();
+  constant.graph().current_origin.fused_readers.emplace_back(parameter, reader.ReaderOf(parameter));
+}
+
 std::optional<Value> MatchUnary(UnaryKind kind, Value value) {
   const auto* unary = value.ProducedBy<op::Unary>();
   if (unary == nullptr || unary->kind != kind) return std::nullopt;

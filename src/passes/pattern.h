@@ -53,6 +53,10 @@ void RewritePattern(Graph& graph, const Pattern& pattern);
 // For a computed value. The reference lasts until a node is added.
 const Node& ProducerOf(Value value);
 
+// For a replacement that takes `constant` over from a node of another origin. Saving a copy of a
+// merged constant has to know which node of the file reads it.
+void KeepReader(Value constant, const NodeOrigin& reader);
+
 struct Operands {
   Value a;
   Value b;
