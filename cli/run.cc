@@ -46,7 +46,7 @@ Result Run(const Flags& flags) {
   }
   if (flags.output) AtomicFile{*flags.output};  // an unwritable path shows before the work
 
-  const std::unique_ptr<Dataset> data = OpenDataset(flags.data);
+  const std::unique_ptr<Dataset> data = model.inputs().empty() ? nullptr : OpenDataset(flags.data);
   RuntimeOptions options = flags.options.runtime;
   std::vector<Array> arrays;
   std::vector<ArrayView> inputs;
