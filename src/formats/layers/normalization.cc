@@ -40,13 +40,17 @@ Value BatchNorm(Value x, Value scale, Value shift, Value mean, Value variance, f
   return x * factor + offset;
 }
 
-Value GroupNorm(Value x, int64_t groups, Value scale, Value shift, float epsilon) {
+Value StandardizeGroups(Value x, int64_t groups, float epsilon) {
   RequireRankAtLeast(x.type(), 2);
   if (groups < 1 || x.dim(-1) % groups != 0) {
     Reject("{} groups do not divide {} channels", groups, x.dim(-1));
   }
   const Value grouped = Reshape(x, {x.dim(0), -1, groups, x.dim(-1) / groups});
-  return ScaleAndShift(Reshape(Standardize(grouped, {1, 3}, epsilon), x.shape()), scale, shift);
+  return Reshape(Standardize(grouped, {1, 3}, epsilon), x.shape());
+}
+
+Value GroupNorm(Value x, int64_t groups, Value scale, Value shift, float epsilon) {
+  return ScaleAndShift(StandardizeGroups(x, groups, epsilon), scale, shift);
 }
 
 Value Standardize(Value x, const std::vector<int64_t>& axes, float epsilon) {

@@ -14,6 +14,7 @@ Value BatchNorm(Value x, Value scale, Value shift, Value mean, Value variance, f
 
 // x [N, ..., C]. Each sample is normalised over its positions and the channels of each group. With
 // a group for each channel, this is instance normalisation.
+Value StandardizeGroups(Value x, int64_t groups, float epsilon);
 Value GroupNorm(Value x, int64_t groups, Value scale, Value shift, float epsilon);
 
 // Subtracts the mean over `axes`, and divides by sqrt(variance + epsilon).

@@ -68,7 +68,7 @@ float Call::Float(std::string_view name, std::optional<float> otherwise) const {
 
 bool Call::Flag(std::string_view name, bool otherwise) const { return Int(name, otherwise) != 0; }
 
-std::string Call::Text(std::string_view name, std::optional<std::string> otherwise) const {
+std::string Call::Text(std::string_view name, const std::optional<std::string>& otherwise) const {
   return Single(Find(name), &Attribute::texts, name, otherwise);
 }
 

@@ -17,6 +17,7 @@ class Call {
         attributes_(std::move(attributes)) {}
 
   Importer& importer() const { return importer_; }
+  const StoredNode& node() const { return node_; }
   Graph& graph() const { return importer_.graph(); }
   int64_t opset() const { return importer_.model().graphs[node_.graph].opset; }
 
@@ -46,7 +47,7 @@ class Call {
   int64_t Int(std::string_view name, std::optional<int64_t> otherwise = std::nullopt) const;
   float Float(std::string_view name, std::optional<float> otherwise = std::nullopt) const;
   bool Flag(std::string_view name, bool otherwise = false) const;
-  std::string Text(std::string_view name, std::optional<std::string> otherwise = {}) const;
+  std::string Text(std::string_view name, const std::optional<std::string>& otherwise = {}) const;
   Shape Ints(std::string_view name, Shape otherwise = {}) const;
   int Subgraph(std::string_view name) const;
   // The "axis" attribute, counted from the start of a tensor of `rank` axes.

@@ -11,16 +11,6 @@ namespace {
 // Before this version, an initializer must be listed among the graph's inputs too.
 constexpr int64_t kFirstIrWithPlainInitializers = 4;
 
-bool IsView(const StoredNode& node) {
-  // Each of these may lower to no node, or merge with the node after it.
-  static constexpr std::array<std::string_view, 19> kViews = {
-      "Identity",  "Cast",      "CastLike", "Dropout", "Reshape", "Flatten", "Squeeze",
-      "Unsqueeze", "Transpose", "Expand",   "Tile",    "Slice",   "Pad",     "Concat",
-      "Split",     "Sum",       "Mean",     "Max",     "Min"};
-  return !node.outputs.empty() && node.outputs[0].variable != kNone &&
-         std::ranges::count(kViews, node.op) > 0;
-}
-
 bool HoldsElements(const Field& field) {
   using F = TensorField;
   static constexpr std::array kNumbers = {F::kFloats,  F::kInt32s,  F::kInt64s,   F::kRaw,
@@ -46,21 +36,6 @@ MessageBuilder ValueInfo(const std::string& name, const TensorType& type) {
 }
 
 }  // namespace
-
-std::vector<Route> RoutesFrom(const Model& model, int variable) {
-  std::vector<Route> routes;
-  for (const Use& use : model.variables[variable].uses) routes.push_back({use});
-  for (size_t index = 0; index < routes.size(); ++index) {
-    auto [view, views] = routes[index];
-    const StoredNode& node = model.nodes[view.node];
-    if (view.slot != 0 || !IsView(node) || views.size() == kMaxNesting) continue;
-    views.push_back(view.node);
-    for (const Use& use : model.variables[node.outputs[0].variable].uses) {
-      routes.push_back({use, views});
-    }
-  }
-  return routes;
-}
 
 Editor::Editor(const Model& model, std::string location)
     : model_(model), location_(std::move(location)), patch_(model.bytes) {

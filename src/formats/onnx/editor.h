@@ -2,19 +2,10 @@
 
 #include <set>
 
-#include "formats/onnx/model.h"
+#include "formats/onnx/views.h"
 #include "formats/onnx/wire_patch.h"
 
 namespace snugfit::onnx {
-
-// A use of a variable, and the nodes that lead from the variable to it.
-struct Route {
-  Use use;
-  std::vector<int> views;
-};
-
-// Every use of `variable`, directly or through nodes that only rename, cast or rearrange it.
-std::vector<Route> RoutesFrom(const Model& model, int variable);
 
 struct NewTensor {
   TensorType type;

@@ -7,30 +7,6 @@
 namespace snugfit::onnx {
 namespace {
 
-// The stored tensor that an input is a view of, and the element type it arrives in.
-struct Source {
-  const StoredTensor* tensor = nullptr;
-  DType dtype = DType::kFloat32;
-};
-
-int64_t IntAttribute(const StoredNode& node, std::string_view name, int64_t otherwise) {
-  const Attribute* attribute = FindAttribute(node.attributes, name);
-  return attribute == nullptr || attribute->ints.empty() ? otherwise : attribute->ints[0];
-}
-
-std::optional<Source> FindSource(const Model& model, const Use& use) {
-  for (const StoredTensor& tensor : model.tensors) {
-    if (tensor.variable == kNone) continue;
-    for (const Route& route : RoutesFrom(model, tensor.variable)) {
-      if (route.use != use) continue;
-      int64_t code = tensor.element_type;
-      for (const int view : route.views) code = IntAttribute(model.nodes[view], "to", code);
-      if (const std::optional<DType> dtype = DTypeFromCode(code)) return Source{&tensor, *dtype};
-    }
-  }
-  return std::nullopt;
-}
-
 bool IsLayer(const StoredNode& node) {
   return (node.op == "Gemm" || node.op == "MatMul" || node.op == "Conv") && !node.outputs.empty();
 }
@@ -59,14 +35,14 @@ class HeadEditor {
 
   SharedBytes Replace(const Array& weights) {
     const std::optional<Source> old = FindSource(model_, {index_, 1});
-    if (!old || IntAttribute(layer_, "group", 1) != 1) {
+    if (!old || layer_.Int("group").value_or(1) != 1) {
       Reject("{} cannot be replaced: it has groups, or computed weights",
              model_.DescribeNode(index_));
     }
-    old_classes_ = ElementCount(old->tensor->shape) / weights.shape().at(1);
-    const int stored_rank = static_cast<int>(old->tensor->shape.size());
+    old_classes_ = ElementCount(model_.tensors[old->tensor].shape) / weights.shape().at(1);
+    const int stored_rank = static_cast<int>(model_.tensors[old->tensor].shape.size());
     const int spatial_axes = layer_.op == "Conv" ? std::max(stored_rank - 2, 0) : 0;
-    Set({index_, 1}, Arrange(weights, spatial_axes), old->dtype);
+    Set({index_, 1}, Arrange(weights, spatial_axes), *old);
 
     SetZeros({index_, 2}, {classes_});
     Shape bias_shape(1 + spatial_axes, 1);
@@ -82,7 +58,7 @@ class HeadEditor {
   // From [classes, features] to what the layer multiplies by.
   Array Arrange(const Array& weights, int spatial_axes) const {
     const int64_t features = weights.shape()[1];
-    const bool transposed = layer_.op != "Conv" && IntAttribute(layer_, "transB", 0) == 0;
+    const bool transposed = layer_.op != "Conv" && layer_.Int("transB").value_or(0) == 0;
     const Attribute* alpha = FindAttribute(layer_.attributes, "alpha");
     const float scale = alpha == nullptr || alpha->floats.empty() ? 1 : alpha->floats[0];
     const std::span<const float> given = weights.values<float>();
@@ -95,8 +71,8 @@ class HeadEditor {
     return {shape, values};
   }
 
-  void Set(const Use& use, const Array& values, DType dtype) {
-    const Array stored = values.Cast(dtype);
+  void Set(const Use& use, const Array& values, const Source& old) {
+    const Array stored = values.Cast(RequireDType(old.element_type));
     editor_.Rebind({{use}},
                    {stored.type(), CopyBytes(stored.bytes())});
   }
@@ -104,7 +80,7 @@ class HeadEditor {
   // Does nothing unless a stored tensor is there now.
   void SetZeros(const Use& use, const Shape& shape) {
     if (const std::optional<Source> old = FindSource(model_, use)) {
-      Set(use, Array::Zeros({old->dtype, shape}), old->dtype);
+      Set(use, Array::Zeros({DType::kFloat32, shape}), *old);
     }
   }
 
@@ -120,12 +96,14 @@ class HeadEditor {
 
   void ResizeReshape(const Use& target) {
     const std::optional<Source> old = FindSource(model_, target);
-    if (!old || old->tensor->element_type != CodeOf(DType::kInt64)) return;
-    Shape shape(ElementCount(old->tensor->shape));
-    old->tensor->bytes->Read(0, std::as_writable_bytes(std::span(shape)));
+    if (!old) return;
+    const StoredTensor& tensor = model_.tensors[old->tensor];
+    if (tensor.element_type != CodeOf(DType::kInt64) || tensor.shape.size() != 1 || model_.nodes[target.node].inputs[1].variable != tensor.variable) return;
+    Shape shape(tensor.shape[0]);
+    tensor.bytes->Read(0, std::as_writable_bytes(std::span(shape)));
     if (const int axis = ClassAxis(shape); axis != kNone) {
       shape[axis] = classes_;
-      Set(target, Array({std::ssize(shape)}, shape), old->dtype);
+      Set(target, Array({std::ssize(shape)}, shape), *old);
     }
   }
 

@@ -62,6 +62,8 @@ struct StoredNode {
   std::vector<Reference> inputs;
   std::vector<Reference> outputs;
   std::vector<Attribute> attributes;
+
+  std::optional<int64_t> Int(std::string_view attribute) const;
 };
 
 // The main graph, a subgraph or the body of a function.
@@ -83,7 +85,7 @@ struct Use {
   int node = kNone;
   int slot = 0;
 
-  auto operator<=>(const Use&) const = default;
+  auto operator<=>(const Use&) const = default;  // NOLINT(modernize-use-nullptr): it has no 0
 };
 
 // What a name stands for. Sibling subgraphs may use one name for different variables.

@@ -36,7 +36,7 @@ void ApplyEdit(const Model& model, const WeightEdit& edit, Editor& editor) {
   for (const int reader : parameter.readers) {
     if (std::ranges::none_of(routes,
                              [&](const Route& route) { return route.use.node == reader; })) {
-      Reject("cannot save a separate copy of '{}' for {}, which gets it through a subgraph",
+      Reject("cannot save a separate copy of '{}' for {}, which gets it indirectly",
              parameter.name, model.DescribeNode(reader));
     }
   }

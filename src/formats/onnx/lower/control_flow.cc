@@ -78,7 +78,11 @@ Operands Loop(const Call& call) {
 
   Iterations loop(call, initial);
   for (int64_t count = 0; count < most && Holds(call, loop.carried()[0]); ++count) {
+    const Operand condition = loop.carried()[0];
     loop.Step({call.Constant(count)}, {});
+    if (most > Graph::kMaxNodes && loop.carried()[0] == condition) {
+      Reject("its condition never changes, so it unrolls to more than {} nodes", Graph::kMaxNodes);
+    }
   }
   Operands outputs(loop.carried().begin() + 1, loop.carried().end());
   for (int i = 0; i < loop.collected_count(); ++i) outputs.emplace_back(loop.Collected(i));

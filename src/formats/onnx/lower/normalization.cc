@@ -3,6 +3,7 @@
 #include "base/fail.h"
 #include "formats/layers/arrange.h"
 #include "formats/onnx/operators.h"
+#include "formats/onnx/views.h"
 #include "graph/ops/elementwise.h"
 #include "graph/ops/movement.h"
 #include "graph/ops/normalize.h"
@@ -33,7 +34,48 @@ Value NormalizeGroups(const Call& call, int64_t groups, Value scale, Value shift
                   -1, 1);
 }
 
+// The only reader of the node's first output, if that is an `op`.
+std::optional<Use> SoleReader(const Model& model, const StoredNode& node, std::string_view op) {
+  if (node.outputs.empty() || node.outputs[0].variable == kNone) return std::nullopt;
+  const std::vector<Use>& uses = model.variables[node.outputs[0].variable].uses;
+  if (uses.size() != 1 || model.nodes[uses[0].node].op != op) return std::nullopt;
+  return uses[0];
+}
+
+// Marks the stored operands of a Reshape, Mul and Add that follow the node.
+void MarkFollowingScaleAndShift(const Call& call) {
+  const Model& model = call.importer().model();
+  std::optional<Use> use = SoleReader(model, call.node(), "Reshape");
+  for (const std::string_view op : {"Mul", "Add"}) {
+    if (use) use = SoleReader(model, model.nodes[use->node], op);
+    const std::optional<Source> source = use ? FindSource(model, {use->node, 1 - use->slot}) : std::nullopt;
+    if (source) MarkWeight(call.importer().Load(source->tensor), WeightKind::kNormalization);
+  }
+}
+
+bool IsFilledWith(const Call& call, int slot, float number) {
+  const std::optional<Array> constant = ReadConstant(call.graph().tensors[call.Input(slot).id()]);
+  return constant && std::ranges::all_of(constant->ToVector<float>(), [&](float element) { return element == number; });
+}
+
+// PyTorch writes a group normalisation as an instance normalisation of an image reshaped to
+// [N, groups, -1]. Its own scale and shift are placeholders, and the real ones follow it.
+std::optional<Value> MatchGroupNormalization(const Call& call) {
+  const Value groups = call.Input(0);
+  if (groups.rank() != 3 || groups.ProducedBy<op::Reshape>() == nullptr || !SoleReader(call.importer().model(), call.node(), "Reshape") || !IsFilledWith(call, 1, 1) || !IsFilledWith(call, 2, 0)) {
+    return std::nullopt;
+  }
+  const Value image = groups.operand(0);
+  if (image.rank() < 2 || image.dim(0) != groups.dim(0) || groups.dim(1) == 0 || image.dim(1) % groups.dim(1) != 0) {
+    return std::nullopt;
+  }
+  MarkFollowingScaleAndShift(call);
+  const Value y = StandardizeGroups(MoveAxis(image, 1, -1), groups.dim(1), Epsilon(call));
+  return Reshape(MoveAxis(y, -1, 1), groups.shape());
+}
+
 Value InstanceNormalization(const Call& call) {
+  if (const std::optional<Value> y = MatchGroupNormalization(call)) return *y;
   return NormalizeGroups(call, call.Input(0).dim(1), call.Input(1), call.Input(2));
 }
 

@@ -90,6 +90,7 @@ class Layer {
     Coefficients alphas(call_.Find("activation_alpha"));
     Coefficients betas(call_.Find("activation_beta"));
     std::vector<Activation> listed;
+    listed.reserve(names.size());
     for (const std::string& name : names) listed.push_back(NamedActivation(name, alphas, betas));
 
     std::vector<Activation> activations;
