@@ -48,8 +48,9 @@ Cubic Expand(Value value, const Facts& facts, std::optional<Value> variable, int
   if (const auto number = facts.Number(value)) return {std::nullopt, {*number}};
   const auto* binary = value.ProducedBy<op::Binary>();
   if (binary != nullptr && value != variable && depth > 0) {
-    const auto combined = Combine(binary->kind, Expand(value.operand(0), facts, variable, depth - 1),
-                                  Expand(value.operand(1), facts, variable, depth - 1));
+    const auto combined =
+        Combine(binary->kind, Expand(value.operand(0), facts, variable, depth - 1),
+                Expand(value.operand(1), facts, variable, depth - 1));
     if (combined) return *combined;
   }
   return {value, {0, 1}};
@@ -62,7 +63,8 @@ struct Gate {
 };
 
 // The gate of `x` that offset + scale * `curve` is, if any.
-std::optional<Gate> MatchGate(Value curve, double scale, double offset, Value x, const Facts& facts) {
+std::optional<Gate> MatchGate(Value curve, double scale, double offset, Value x,
+                              const Facts& facts) {
   const auto argument_is = [&](const std::array<double, 4>& terms) {
     const Cubic argument = Expand(curve.operand(0), facts, x);
     return argument.variable == x && std::ranges::equal(argument.terms, terms, Near);
@@ -96,7 +98,8 @@ std::optional<Value> MatchProduct(const std::optional<Operands>& product, double
     if (!outer.variable || !outer.IsAffine()) return std::nullopt;
     for (const Scaled& x : {Scaled{linear}, StripFactors(linear, facts)}) {
       const auto gate = MatchGate(*outer.variable, outer.terms[1], outer.terms[0], x.value, facts);
-      if (gate && Near(factor * x.factor * gate->height, 1)) return Unary(gate->activation, x.value);
+      if (gate && Near(factor * x.factor * gate->height, 1))
+        return Unary(gate->activation, x.value);
     }
     return std::nullopt;
   });
@@ -109,7 +112,8 @@ std::optional<Value> MatchActivation(const Site& site) {
   const auto scaled = [&](Value inner, Value number) -> std::optional<Value> {
     const std::optional<double> found = site.facts.Number(number);
     if (!found) return std::nullopt;
-    return MatchProduct(MatchBinary(BinaryKind::kMul, inner), product ? *found : 1 / *found, site.facts);
+    return MatchProduct(MatchBinary(BinaryKind::kMul, inner), product ? *found : 1 / *found,
+                        site.facts);
   };
   const auto quotient = MatchBinary(BinaryKind::kDiv, site);
   return quotient ? scaled(quotient->a, quotient->b) : EitherWay(product, scaled);

@@ -16,13 +16,23 @@ struct Scores {
   std::optional<Value> mask;
 };
 
+// Exporters that multiply with three axes split batch and heads in between, to add the mask.
+Value WithoutRegrouping(Value matrices) {
+  const Value before = WithoutReshape(matrices);
+  const bool regroups = std::min(before.rank(), matrices.rank()) >= 2 &&
+                        before.dim(-1) == matrices.dim(-1) && before.dim(-2) == matrices.dim(-2);
+  return regroups ? before : matrices;
+}
+
 std::optional<Scores> MatchScaledProduct(Value value, const Facts& facts) {
-  const Scaled scaled = StripFactors(value, facts);
-  if (scaled.value.ProducedBy<op::MatMul>() == nullptr) return std::nullopt;
-  return Scores{scaled.value, scaled.factor};
+  const Scaled scaled = StripFactors(WithoutRegrouping(value), facts);
+  const Value product = WithoutRegrouping(scaled.value);
+  if (product.ProducedBy<op::MatMul>() == nullptr) return std::nullopt;
+  return Scores{product, scaled.factor};
 }
 
 std::optional<Scores> MatchScores(Value value, const Facts& facts) {
+  if (value.rank() < 2) return std::nullopt;
   if (const auto plain = MatchScaledProduct(value, facts)) return plain;
   return EitherWay(MatchBinary(BinaryKind::kAdd, value), [&](Value product, Value mask) {
     std::optional<Scores> scores = MatchScaledProduct(product, facts);
@@ -36,53 +46,66 @@ std::optional<Value> MatchNanGuard(Value value, const Facts& facts) {
   if (value.ProducedBy<op::Select>() == nullptr) return std::nullopt;
   const Value weights = value.operand(2);
   const auto test = MatchBinary(BinaryKind::kNotEqual, value.operand(0));
-  const bool guards = test && test->a == weights && test->b == weights && facts.Number(value.operand(1)) == 0;
+  const bool guards =
+      test && test->a == weights && test->b == weights && facts.Number(value.operand(1)) == 0;
   return guards ? std::optional(weights) : std::nullopt;
 }
 
-// `matrices`, transposed if asked for, with the leading axes of `scores` and in the layout that
-// attention takes. With fewer than four axes there is one head.
-Value ByPosition(Value matrices, bool transposed, const Shape& scores) {
-  if (transposed) matrices = MoveAxis(matrices, -1, -2);
-  Shape shape = matrices.shape();
-  std::copy(scores.begin(), scores.end() - 2, shape.begin());
-  matrices = Broadcast(matrices, shape);
+// With fewer than four axes there is one head.
+Shape WithHeadAxis(Shape shape) {
   if (shape.size() < 4) shape.insert(shape.end() - 2, 1);
-  return SwapHeadsAndPositions(Reshape(matrices, shape));
+  return shape;
 }
 
-Value MaskFor(Value mask, const Shape& scores) {
+Shape WithLeadingAxesOf(const Shape& other, Value matrices) {
+  Shape shape = other;
+  shape.end()[-2] = matrices.dim(-2);
+  shape.back() = matrices.dim(-1);
+  return shape;
+}
+
+// An operand of a product of shape `product`, in the layout that attention takes.
+Value ByPosition(Value matrices, bool transposed, const Shape& product, const Shape& scores) {
+  if (transposed) matrices = MoveAxis(matrices, -1, -2);
+  matrices = Broadcast(matrices, WithLeadingAxesOf(product, matrices));
+  return SwapHeadsAndPositions(
+      Reshape(matrices, WithHeadAxis(WithLeadingAxesOf(scores, matrices))));
+}
+
+Value MaskFor(Value mask, int64_t keys) {
   Shape shape = mask.shape();
-  shape.back() = scores.back();
-  mask = Broadcast(mask, shape);
-  if (shape.size() < 4) shape.insert(shape.end() - 2, 1);
-  return Reshape(mask, shape);
+  shape.back() = keys;
+  return Reshape(Broadcast(mask, shape), WithHeadAxis(shape));
 }
 
 std::optional<Value> MatchAttention(const Site& site) {
   const auto* second = site.op.As<op::MatMul>();
   if (second == nullptr || second->transpose_a) return std::nullopt;
   const Facts& facts = site.facts;
-  const std::optional<Value> guarded = MatchNanGuard(site.inputs[0], facts);
-  const Value weights = guarded.value_or(site.inputs[0]);
+  const Value factor = WithoutRegrouping(site.inputs[0]);
+  const std::optional<Value> guarded = MatchNanGuard(factor, facts);
+  const Value weights = guarded.value_or(factor);
   const auto* softmax = weights.ProducedBy<op::Softmax>();
-  if (softmax == nullptr || softmax->log || !facts.HasOneUse(site.inputs[0])) return std::nullopt;
-  const std::optional<Scores> scores = MatchScores(weights.operand(0), facts);
-  const Value values = site.inputs[1];
-  const Shape shape = weights.shape();
-  const Shape result = second->Infer({weights.type(), values.type()})[0].shape;
-  if (!scores || !std::equal(shape.begin(), shape.end() - 1, result.begin()) ||
-      facts.IsConstant(values) || facts.IsConstant(scores->product.operand(1))) {
-    return std::nullopt;  // constant operands make dense layers
+  if (softmax == nullptr || softmax->log || !facts.HasOneUse(factor) ||
+      !facts.HasOneUse(site.inputs[0])) {
+    return std::nullopt;
   }
+  const Value logits = WithoutRegrouping(weights.operand(0));
+  const std::optional<Scores> scores = MatchScores(logits, facts);
+  const Value values = site.inputs[1];
+  const Shape result = second->Infer({site.inputs[0].type(), values.type()})[0].shape;
+  if (!scores || WithLeadingAxesOf(result, weights) != site.inputs[0].shape()) return std::nullopt;
+  // Constant operands make dense layers.
+  if (facts.IsConstant(values) || facts.IsConstant(scores->product.operand(1))) return std::nullopt;
 
   const op::MatMul first = *scores->product.ProducedBy<op::MatMul>();
   const Scaled queries = StripFactors(scores->product.operand(0), facts);
   const Scaled keys = StripFactors(scores->product.operand(1), facts);
-  Values inputs = {ByPosition(queries.value, first.transpose_a, shape),
-                   ByPosition(keys.value, !first.transpose_b, shape),
-                   ByPosition(values, second->transpose_b, shape)};
-  if (scores->mask) inputs.push_back(MaskFor(*scores->mask, shape));
+  const Shape product = scores->product.shape();
+  Values inputs = {ByPosition(queries.value, first.transpose_a, product, logits.shape()),
+                   ByPosition(keys.value, !first.transpose_b, product, logits.shape()),
+                   ByPosition(values, second->transpose_b, result, logits.shape())};
+  if (scores->mask) inputs.push_back(MaskFor(*scores->mask, logits.dim(-1)));
   const op::Attention attention{static_cast<float>(scores->scale * queries.factor * keys.factor),
                                 guarded.has_value()};
   return Reshape(SwapHeadsAndPositions(values.graph().ApplyOne(attention, inputs)), result);

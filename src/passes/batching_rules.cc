@@ -125,10 +125,12 @@ const BatchingRules& AllBatchingRules() {
     rules.Add(PassLeadingAxes<op::Conv>, PassLeadingAxes<op::ConvInputGrad>,
               PassLeadingAxes<op::Pool>, PassLeadingAxes<op::Softmax>);
     rules.Add(PassLeadingAxes<op::Unary>, PassLeadingAxes<op::Clamp>, PassLeadingAxes<op::Cast>);
-    rules.Add(PassLeadingAxes<op::Normalize>, PassLeadingAxes<op::TopK>, PassLeadingAxes<op::FlatIndex>);
+    rules.Add(PassLeadingAxes<op::Normalize>, PassLeadingAxes<op::TopK>,
+              PassLeadingAxes<op::FlatIndex>);
     rules.Add(AlignInputs<op::Binary>, AlignInputs<op::Select>, AlignInputs<op::MatMul>);
     rules.Add(ShiftAxis<op::Concat>, ShiftAxis<op::CumSum>, ShiftAxis<op::Resample>);
-    rules.Add(ExpandInputs<op::CrossEntropy>, BatchAttention, BatchGather, BatchScatter, BatchReduce);
+    rules.Add(ExpandInputs<op::CrossEntropy>, BatchAttention, BatchGather, BatchScatter,
+              BatchReduce);
     rules.Add(BatchReshape, BatchTranspose, BatchBroadcast, BatchSlice, BatchPad, BatchAddToRegion);
     return rules;
   }();

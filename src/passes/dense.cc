@@ -82,7 +82,7 @@ std::optional<Value> SumAsBias(const Site& site) {
             layer.dim(-1) != y.dim(-1)) {
           return std::nullopt;
         }
-        const Values inputs = {layer.operand(0), layer.operand(1), HandOver(bias)};
+        const Values inputs = {layer.operand(0), layer.operand(1), Reshape(bias, {-1})};
         KeepReader(bias, std::exchange(y.graph().current_origin, ProducerOf(layer).origin));
         return Reshape(y.graph().ApplyOne(*conv, inputs), y.shape());
       });

@@ -29,8 +29,11 @@ struct Link {
 class Chooser {
  public:
   explicit Chooser(const Graph& graph)
-      : graph_(graph), facts_(graph), parents_(graph.nodes.size()),
-        links_(graph.nodes.size()), orders_(graph.nodes.size()) {
+      : graph_(graph),
+        facts_(graph),
+        parents_(graph.nodes.size()),
+        links_(graph.nodes.size()),
+        orders_(graph.nodes.size()) {
     JoinStretches();
     for (int node = 0; node < std::ssize(graph.nodes); ++node) {
       if (IsView(node)) continue;
@@ -102,7 +105,8 @@ class Chooser {
 
   // The order at one end of a link that matches the present order at the other, if any does.
   std::optional<Order> Match(const Link& link, bool at_reader) const {
-    std::optional<Order> order = at_reader ? OrderOf(link.writer, link.written) : OrderOf(link.reader, link.read);
+    std::optional<Order> order =
+        at_reader ? OrderOf(link.writer, link.written) : OrderOf(link.reader, link.read);
     for (size_t i = 0; i < link.views.size() && order; ++i) {
       const Node& view = *link.views[at_reader ? link.views.size() - 1 - i : i];
       if (const auto* transpose = view.op.As<op::Transpose>()) {
@@ -111,7 +115,8 @@ class Chooser {
       } else {
         const Shape& input = TypeOf(view.inputs[0]).shape;
         const Shape& output = TypeOf(view.outputs[0]).shape;
-        order = at_reader ? OrderAfterReshape(*order, input, output) : OrderAfterReshape(*order, output, input);
+        order = at_reader ? OrderAfterReshape(*order, input, output)
+                          : OrderAfterReshape(*order, output, input);
       }
     }
     return order;

@@ -26,7 +26,8 @@ Value FollowRegion(const T& op, const ReorderedNode& node) {
 }
 
 Value ReorderPad(const op::Pad& pad, const ReorderedNode& node) {
-  return Apply(op::Pad{Permute(pad.shape, node.order), Permute(pad.region, node.order), pad.fill}, node);
+  return Apply(op::Pad{Permute(pad.shape, node.order), Permute(pad.region, node.order), pad.fill},
+               node);
 }
 
 Value ReorderBroadcast(const op::Broadcast& broadcast, const ReorderedNode& node) {
@@ -44,7 +45,8 @@ Value ReorderReduce(const op::Reduce& reduce, const ReorderedNode& node) {
 const LayoutRules& AllLayoutRules() {
   static const LayoutRules kRules = [] {
     LayoutRules rules;
-    rules.Add(Apply<op::Unary>, Apply<op::Clamp>, Apply<op::Cast>, Apply<op::Binary>, Apply<op::Select>);
+    rules.Add(Apply<op::Unary>, Apply<op::Clamp>, Apply<op::Cast>, Apply<op::Binary>,
+              Apply<op::Select>);
     rules.Add(FollowAxis<op::Concat>, FollowAxis<op::CumSum>, FollowAxis<op::Resample>);
     rules.Add(FollowRegion<op::Slice>, FollowRegion<op::AddToRegion>);
     rules.Add(ReorderPad, ReorderBroadcast, ReorderReduce);

@@ -1,5 +1,6 @@
 #include "passes/norms.h"
 
+#include "graph/ops/movement.h"
 #include "graph/ops/normalize.h"
 #include "graph/ops/reduce.h"
 #include "passes/pattern.h"
@@ -43,83 +44,117 @@ struct Spread {
   }
 };
 
-std::optional<Spread> MatchRootOf(UnaryKind root, Value value, const Facts& facts) {
-  const std::optional<Value> sum = MatchUnary(root, value);
+std::optional<Spread> MatchVarianceAndEpsilon(Value variance, Value number, const Facts& facts) {
+  const std::optional<double> epsilon = facts.Number(number);
+  const std::optional<Mean> mean = MatchMean(WithoutReshape(variance));
+  if (!epsilon || !mean) return std::nullopt;
+  const auto square = MatchBinary(BinaryKind::kMul, mean->x);
+  if (!square || square->a != square->b) return std::nullopt;
+  return Spread{square->a, mean->first_axis, static_cast<float>(*epsilon)};
+}
+
+// Converters may flatten the statistics of the rows on the way. `shape` is what they end up with,
+// and must line them up with the rows again.
+std::optional<Spread> MatchRootOf(UnaryKind root, Value value, const Shape& shape,
+                                  const Facts& facts) {
+  const std::optional<Value> sum = MatchUnary(root, WithoutReshape(value));
   if (!sum) return std::nullopt;
-  return EitherWay(MatchBinary(BinaryKind::kAdd, *sum),
-                   [&](Value variance, Value number) -> std::optional<Spread> {
-                     const std::optional<double> epsilon = facts.Number(number);
-                     const std::optional<Mean> mean = MatchMean(variance);
-                     if (!epsilon || !mean) return std::nullopt;
-                     const auto square = MatchBinary(BinaryKind::kMul, mean->x);
-                     if (!square || square->a != square->b) return std::nullopt;
-                     return Spread{square->a, mean->first_axis, static_cast<float>(*epsilon)};
-                   });
+  const auto spread = EitherWay(MatchBinary(BinaryKind::kAdd, *sum), [&](Value a, Value b) {
+    return MatchVarianceAndEpsilon(a, b, facts);
+  });
+  if (!spread) return std::nullopt;
+  Shape rows = spread->squared.shape();
+  std::fill(rows.begin() + spread->first_axis, rows.end(), 1);
+  return shape == rows ? spread : std::nullopt;
 }
 
 std::optional<Spread> MatchInverseSpread(Value value, const Facts& facts) {
   std::optional<Value> root = MatchUnary(UnaryKind::kReciprocal, value);
   const auto quotient = MatchBinary(BinaryKind::kDiv, value);
   if (quotient && facts.Number(quotient->a) == 1) root = quotient->b;
-  return root ? MatchRootOf(UnaryKind::kSqrt, *root, facts)
-              : MatchRootOf(UnaryKind::kRsqrt, value, facts);
+  return MatchRootOf(root ? UnaryKind::kSqrt : UnaryKind::kRsqrt, root.value_or(value),
+                     value.shape(), facts);
 }
 
-std::optional<Value> Normalized(Value dividend, const std::optional<Spread>& spread) {
-  if (!spread) return std::nullopt;
-  const auto normalize = [&](NormKind kind, Value x) {
-    return Normalize(kind, x, spread->epsilon, std::nullopt, std::nullopt, spread->first_axis);
-  };
-  const std::optional<Mean> centre = spread->Centre();
-  if (centre && MatchCentred(dividend) == centre) return normalize(NormKind::kLayer, centre->x);
-  if (dividend == spread->squared) return normalize(NormKind::kRms, dividend);
-  return std::nullopt;
-}
+// 1 / spread, or scale / spread.
+struct Gain {
+  Spread spread;
+  std::optional<Value> scale;
+  NodeOrigin scale_reader;
+};
 
-// (x - mean) / spread, or x / spread.
-std::optional<Value> MatchQuotient(const Site& site) {
-  if (const auto quotient = MatchBinary(BinaryKind::kDiv, site)) {
-    return Normalized(quotient->a, MatchRootOf(UnaryKind::kSqrt, quotient->b, site.facts));
-  }
-  return EitherWay(MatchBinary(BinaryKind::kMul, site), [&](Value dividend, Value inverse) {
-    return Normalized(dividend, MatchInverseSpread(inverse, site.facts));
+std::optional<Gain> MatchGain(Value value, const Facts& facts) {
+  if (const auto spread = MatchInverseSpread(value, facts)) return Gain{*spread};
+  return EitherWay(MatchBinary(BinaryKind::kMul, value), [&](Value inverse, Value scale) {
+    const std::optional<Spread> spread = MatchInverseSpread(inverse, facts);
+    const bool fits = spread && IsChannelVector(scale, spread->squared, facts);
+    return fits ? std::optional(Gain{*spread, scale, ProducerOf(value).origin}) : std::nullopt;
   });
 }
 
 Value AsWeight(Value vector) {
   MarkWeight(vector, WeightKind::kNormalization);
-  return HandOver(vector);
+  return Reshape(vector, {-1});
 }
 
-// The other operand of a product with `known`.
-std::optional<Value> Cofactor(Value product, Value known) {
-  return EitherWay(MatchBinary(BinaryKind::kMul, product),
-                   [&](Value a, Value b) { return a == known ? std::optional(b) : std::nullopt; });
+Value Normalized(NormKind kind, Value x, Gain gain, std::optional<Value> shift = std::nullopt) {
+  if (gain.scale) {
+    KeepReader(*gain.scale, gain.scale_reader);
+    gain.scale = AsWeight(*gain.scale);
+  }
+  if (shift) shift = AsWeight(*shift);
+  return Normalize(kind, x, gain.spread.epsilon, gain.scale, shift, gain.spread.first_axis);
 }
 
-// Keras writes x * gain + (shift - mean * gain), where gain = scale / spread.
-std::optional<Value> MatchGainAndOffset(Value scaled, Value offset, const Facts& facts) {
-  const auto product = MatchBinary(BinaryKind::kMul, scaled);
-  const auto difference = MatchBinary(BinaryKind::kSub, offset);
-  // With one axis, no reshape would be left to tell which nodes read the scale and the shift.
-  if (!difference || scaled.rank() < 2) return std::nullopt;
-  return EitherWay(product, [&](Value x, Value gain) {
-    return EitherWay(MatchBinary(BinaryKind::kMul, gain),
-                     [&](Value inverse, Value scale) -> std::optional<Value> {
-                       const std::optional<Spread> spread = MatchInverseSpread(inverse, facts);
-                       const std::optional<Value> mean = Cofactor(difference->b, gain);
-                       if (!spread || !mean || MatchMean(*mean) != Mean{x, spread->first_axis} ||
-                           spread->Centre() != MatchMean(*mean) ||
-                           !IsChannelVector(scale, x, facts) ||
-                           !IsChannelVector(difference->a, x, facts)) {
-                         return std::nullopt;
-                       }
-                       KeepReader(scale, ProducerOf(gain).origin);
-                       KeepReader(difference->a, ProducerOf(offset).origin);
-                       return Normalize(NormKind::kLayer, x, spread->epsilon, AsWeight(scale),
-                                        AsWeight(difference->a), spread->first_axis);
-                     });
+// (x - mean) * gain, or x * gain.
+std::optional<Value> MatchScaled(Value scaled, const std::optional<Gain>& gain) {
+  if (!gain) return std::nullopt;
+  const std::optional<Mean> centre = gain->spread.Centre();
+  if (centre && MatchCentred(scaled) == centre)
+    return Normalized(NormKind::kLayer, centre->x, *gain);
+  if (scaled == gain->spread.squared) return Normalized(NormKind::kRms, scaled, *gain);
+  return std::nullopt;
+}
+
+std::optional<Value> MatchQuotient(const Site& site) {
+  if (const auto quotient = MatchBinary(BinaryKind::kDiv, site)) {
+    const auto spread = MatchRootOf(UnaryKind::kSqrt, quotient->b, quotient->b.shape(), site.facts);
+    return spread ? MatchScaled(quotient->a, Gain{*spread}) : std::nullopt;
+  }
+  return EitherWay(MatchBinary(BinaryKind::kMul, site), [&](Value scaled, Value gain) {
+    return MatchScaled(scaled, MatchGain(gain, site.facts));
   });
+}
+
+// The shift, if `offset` is shift - mean * gain.
+std::optional<Value> MatchOffset(Value offset, const Mean& mean, Value gain) {
+  const auto difference = MatchBinary(BinaryKind::kSub, WithoutReshape(offset));
+  if (!difference) return std::nullopt;
+  const bool flattened = offset != WithoutReshape(offset);
+  if (flattened && offset.shape() != gain.shape()) return std::nullopt;
+  return EitherWay(MatchBinary(BinaryKind::kMul, difference->b), [&](Value a, Value b) {
+    const bool matches = flattened
+                             ? a.shape() == b.shape() && MatchMean(WithoutReshape(a)) == mean &&
+                                   WithoutReshape(b) == WithoutReshape(gain)
+                             : MatchMean(a) == mean && b == gain;
+    return matches ? std::optional(difference->a) : std::nullopt;
+  });
+}
+
+// TensorFlow writes x * gain + (shift - mean * gain).
+std::optional<Value> MatchGainAndOffset(Value scaled, Value offset, const Facts& facts) {
+  return EitherWay(MatchBinary(BinaryKind::kMul, scaled),
+                   [&](Value x, Value factor) -> std::optional<Value> {
+                     const std::optional<Gain> gain = MatchGain(factor, facts);
+                     const std::optional<Mean> mean = gain ? gain->spread.Centre() : std::nullopt;
+                     if (!gain || !mean || mean->x != x) return std::nullopt;
+                     const std::optional<Value> shift = MatchOffset(offset, *mean, factor);
+                     if (!shift) return std::nullopt;
+                     if (facts.Number(*shift) == 0) return Normalized(NormKind::kLayer, x, *gain);
+                     if (!gain->scale || !IsChannelVector(*shift, x, facts)) return std::nullopt;
+                     KeepReader(*shift, ProducerOf(WithoutReshape(offset)).origin);
+                     return Normalized(NormKind::kLayer, x, *gain, shift);
+                   });
 }
 
 // A product with a vector becomes the scale of a normalisation, and then a sum its shift.

@@ -4,8 +4,8 @@
 
 namespace snugfit {
 
-// Finds layer and RMS normalisation over the last axes, as PyTorch and Keras spell them out, and
-// marks the scales and shifts that follow as weights.
+// Finds layer and RMS normalisation over the last axes, as PyTorch and TensorFlow spell them out,
+// and marks the scales and shifts that follow as weights.
 void RecognizeNorms(Graph& graph);
 
 }  // namespace snugfit

@@ -19,6 +19,17 @@ std::optional<double> FixedNumber(const Tensor& tensor) {
   return array->ToVector<double>()[0];
 }
 
+// The one element that `slice` takes from a constant that could be a shape.
+std::optional<double> PickedSize(const Tensor& sizes, const op::Slice& slice) {
+  if (IsFloat(sizes.type.dtype) || sizes.type.rank() != 1 ||
+      sizes.type.elements() > Graph::kMaxRank) {
+    return std::nullopt;
+  }
+  const std::optional<Array> array = ReadConstant(sizes);
+  if (!array) return std::nullopt;
+  return array->ToVector<double>()[slice.region[0].begin];
+}
+
 }  // namespace
 
 Facts::Facts(const Graph& graph) {
@@ -39,18 +50,22 @@ void Facts::LearnNode(const Graph& graph, const Node& node) {
   if (!std::ranges::all_of(node.inputs, [&](TensorId id) { return of_[id].constant; })) return;
   for (const TensorId output : node.outputs) {
     of_[output].constant = true;
-    const DType dtype = graph.tensors[output].type.dtype;
-    if (dtype == DType::kFloat32 || dtype == DType::kFloat64) of_[output].number = Evaluate(node);
+    if (graph.tensors[output].type.elements() == 1) of_[output].number = Evaluate(graph, node);
   }
 }
 
 // Knows the arithmetic by which exporters derive a scale from a size.
-std::optional<double> Facts::Evaluate(const Node& node) const {
+std::optional<double> Facts::Evaluate(const Graph& graph, const Node& node) const {
   if (node.inputs.empty()) return std::nullopt;
+  if (const auto* slice = node.op.As<op::Slice>())
+    return PickedSize(graph.tensors[node.inputs[0]], *slice);
   const std::optional<double> a = of_[node.inputs.front()].number;
   const std::optional<double> b = of_[node.inputs.back()].number;
   if (!a || !b) return std::nullopt;
-  if (node.op.As<op::Reshape>() != nullptr || node.op.As<op::Cast>() != nullptr) return a;
+  if (node.op.As<op::Reshape>() != nullptr) return a;
+  const DType dtype = graph.tensors[node.outputs[0]].type.dtype;
+  if (dtype != DType::kFloat32 && dtype != DType::kFloat64) return std::nullopt;
+  if (node.op.As<op::Cast>() != nullptr) return a;
   const auto* unary = node.op.As<op::Unary>();
   if (unary != nullptr && unary->kind == UnaryKind::kSqrt) return std::sqrt(*a);
   const auto* binary = node.op.As<op::Binary>();
@@ -143,10 +158,6 @@ Scaled StripFactors(Value value, const Facts& facts) {
 bool IsChannelVector(Value vector, Value x, const Facts& facts) {
   return facts.IsConstant(vector) && x.rank() > 0 && vector.dim(-1) == x.dim(-1) &&
          vector.type().elements() == x.dim(-1);
-}
-
-Value HandOver(Value vector) {
-  return vector.graph().ApplyOne(op::Reshape{{vector.dim(-1)}}, {vector});
 }
 
 Value WithoutReshape(Value x) { return x.ProducedBy<op::Reshape>() != nullptr ? x.operand(0) : x; }

@@ -32,7 +32,7 @@ class Facts {
 
   void LearnTensors(const Graph& graph);
   void LearnNode(const Graph& graph, const Node& node);
-  std::optional<double> Evaluate(const Node& node) const;
+  std::optional<double> Evaluate(const Graph& graph, const Node& node) const;
 
   std::vector<Entry> of_;
 };
@@ -86,11 +86,6 @@ Scaled StripFactors(Value value, const Facts& facts);
 
 // Whether `vector` is a constant with an element for each channel of `x`, and no more.
 bool IsChannelVector(Value vector, Value x, const Facts& facts);
-
-// Such a vector with one axis, for a node that takes over the work of its reader. It is always a
-// new node, with that reader's origin: a constant that the converter merged with others is untied,
-// and saved, by the origins of the nodes that read it.
-Value HandOver(Value vector);
 
 Value WithoutReshape(Value x);
 

@@ -83,6 +83,30 @@ TEST(Norms, AreRecognisedAsKerasWritesThem) {
             "layer norm");
 }
 
+TEST(Norms, AreRecognisedWithTheScaleInTheGain) {
+  const auto recipe = [](TestGraph& g) {
+    const Value x = g.Input({3, 9});
+    const Value mean = MeanOver(x, -1);
+    return (x - mean) * (Unary(kRsqrt, MeanOver(Power(x - mean, 2), -1) + 1e-3) * g.Weights({9}));
+  };
+  EXPECT_EQ(Simplified(recipe), "layer norm");
+}
+
+TEST(Norms, WithFlattenedStatisticsAreRecognisedIfTheyLineUpAgain) {
+  const auto simplified = [](const Shape& rows) {
+    return Simplified([=](TestGraph& g) {
+      const Value x = g.Input({4, 4, 5});
+      const Value mean = MeanOver(x, -1);
+      const Value variance = Reshape(MeanOver(Power(x - mean, 2), -1), {-1});
+      const Value gain = Unary(kRsqrt, variance + 1e-3);
+      const Value wide = Reshape(x, rows[0] == 4 ? Shape{4, 4, 5} : Shape{5, 1, 16});
+      return wide * Reshape(gain, rows) + Reshape(0 - gain * Reshape(mean, {-1}), rows);
+    });
+  };
+  EXPECT_EQ(simplified({4, 4, 1}), "layer norm");
+  EXPECT_THAT(simplified({1, 1, 16}), Not(HasSubstr("norm")));
+}
+
 TEST(Norms, OverAnotherAxisAreLeft) {
   EXPECT_THAT(Simplified([](TestGraph& g) {
                 return SpeltOutLayerNorm(g, g.Input({2, 3, 9}), 1);
@@ -144,7 +168,7 @@ TEST(DenseLayers, LeaveMergedConstantsTheReadersThatTheyHaveInTheFile) {
   Simplify(g.graph);
   const auto origins = [&](Value constant) {
     std::vector<int> readers = g.graph.Readers()[constant.id()];
-    for (int& reader : readers) reader = g.graph.nodes[reader].origin.index;
+    for (int& reader : readers) reader = g.graph.nodes[reader].origin.ReaderOf(constant.id());
     return readers;
   };
   EXPECT_THAT(origins(weights), testing::ElementsAre(0, 2));
@@ -179,6 +203,14 @@ TEST(Padding, FoldsIntoAConvolutionOnlyAsZerosAroundTheImage) {
   EXPECT_EQ(simplified({0, 1, 3, 1}, 0), "pad, conv");
 }
 
+TEST(Padding, FoldsIntoAConvolutionAlongOneAxis) {
+  const auto recipe = [](TestGraph& g) {
+    const Value x = Reshape(Pad(g.Input({7, 2}), {2, 0}, {0, 0}), {1, 1, 9, 2});
+    return Conv(x, g.Weights({3, 1, 3, 2}), std::nullopt, {});
+  };
+  EXPECT_EQ(Simplified(recipe), "conv");
+}
+
 // One of q, k and v, with two heads.
 Value Heads(TestGraph& g, Value x, const std::vector<int>& order) {
   return Transpose(Reshape(Linear(g, x, 6), {2, 5, 2, 3}), order);
@@ -190,7 +222,10 @@ TEST(Attention, IsRecognisedWithItsHeadsInPlace) {
                 const Value x = g.Input({2, 5, 4});
                 const Value q = Heads(g, x, {0, 2, 1, 3});
                 const Value k = Heads(g, x, {0, 2, 3, 1});
-                const Value root = Unary(kSqrt, Scalar(x, 1) / Unary(kSqrt, Scalar(x, 3)));
+                const Value sizes = g.graph.AddConstant(Array({4}, q.shape()));
+                const Value root =
+                    Unary(kSqrt, Scalar(x, 1) /
+                                     Unary(kSqrt, Cast(Slice(sizes, 0, {3, 1}), DType::kFloat32)));
                 const Value scores =
                     scales_operands ? MatMul(q * root, k * root) : MatMul(q, k) / Scalar(x, 1.7);
                 Value weights = Softmax(scores + g.Input({2, 1, 1, 5}));
@@ -208,6 +243,15 @@ TEST(Attention, IsRecognisedWithOneHeadAndALearntMask) {
               return MatMul(Softmax(MatMul(x, x, false, true) + g.Weights({5, 5})), x);
             }),
             "attention");
+}
+
+TEST(Attention, IsRecognisedWhereBatchAndHeadsAreSplitForTheMask) {
+  const auto recipe = [](TestGraph& g) {
+    const Value x = g.Input({6, 5, 4});
+    const Value scores = Reshape(MatMul(x, x, false, true), {2, 3, 5, 5}) + g.Input({2, 1, 1, 5});
+    return MatMul(Reshape(Softmax(scores), {6, 5, 5}), x);
+  };
+  EXPECT_THAT(Simplified(recipe), testing::EndsWith("transpose, attention, transpose"));
 }
 
 TEST(Attention, WhoseWeightsAreReadElsewhereIsLeft) {

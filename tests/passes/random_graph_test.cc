@@ -18,12 +18,15 @@ namespace {
 // Grows a graph of tensors with four axes. Each step reads the newest, and perhaps an older one.
 class RandomGraph {
  public:
-  explicit RandomGraph(TestGraph& g) : g_(g), made_({g.Input({g.Between(1, 2), Size(), Size(), Size()})}) {}
+  explicit RandomGraph(TestGraph& g)
+      : g_(g), made_({g.Input({g.Between(1, 2), Size(), Size(), Size()})}) {}
 
   Value Grow(int64_t steps) {
     using Step = Value (RandomGraph::*)(Value);
-    constexpr Step kSteps[] = {&RandomGraph::Convolve, &RandomGraph::Convolve, &RandomGraph::Activate, &RandomGraph::Combine,
-                               &RandomGraph::Combine, &RandomGraph::Join, &RandomGraph::Rearrange, &RandomGraph::Resize,
+    constexpr Step kSteps[] = {&RandomGraph::Convolve,  &RandomGraph::Convolve,
+                               &RandomGraph::Activate,  &RandomGraph::Combine,
+                               &RandomGraph::Combine,   &RandomGraph::Join,
+                               &RandomGraph::Rearrange, &RandomGraph::Resize,
                                &RandomGraph::AlongAxis, &RandomGraph::Multiply};
     while (steps-- > 0) {
       const Step step = kSteps[g_.Between(0, std::ssize(kSteps) - 1)];
@@ -51,7 +54,8 @@ class RandomGraph {
       axis.pad_before = axis.size - 1;
     }
     if (g_.Between(0, 3) == 0) {
-      return MoveAxis(Pool(g_.Flip() ? PoolKind::kMax : PoolKind::kAverage, MoveAxis(x, 1, -1), window), -1, 1);
+      return MoveAxis(
+          Pool(g_.Flip() ? PoolKind::kMax : PoolKind::kAverage, MoveAxis(x, 1, -1), window), -1, 1);
     }
     return ChannelsFirstConv(g_, x, Size(), window);
   }
@@ -76,7 +80,10 @@ class RandomGraph {
       for (int64_t& size : shape) size = g_.Between(0, 2) == 0 ? size : 1;
     }
     const Value other = with_weights ? g_.Weights(shape) : Older(shape);
-    return Binary(g_.Flip() ? BinaryKind::kAdd : g_.Flip() ? BinaryKind::kMul : BinaryKind::kSub, x, other);
+    return Binary(g_.Flip()   ? BinaryKind::kAdd
+                  : g_.Flip() ? BinaryKind::kMul
+                              : BinaryKind::kSub,
+                  x, other);
   }
 
   Value Join(Value x) {

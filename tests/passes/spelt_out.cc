@@ -31,7 +31,8 @@ Value SpeltOutLayerNorm(TestGraph& g, Value x, int64_t axis) {
   Shape channels(x.rank(), 1);
   channels[axis] = x.dim(static_cast<int>(axis));
   const Value centred = x - MeanOver(x, axis);
-  const Value scaled = centred / Unary(UnaryKind::kSqrt, MeanOver(Power(centred, 2), axis) + 0.1) * g.Weights(channels);
+  const Value scaled = centred / Unary(UnaryKind::kSqrt, MeanOver(Power(centred, 2), axis) + 0.1) *
+                       g.Weights(channels);
   return scaled + g.Weights(channels);
 }
 
