@@ -18,7 +18,8 @@ namespace {
 using testing::ElementsAre;
 
 // Of `function` at `at`, when every output's incoming gradient is 6.
-std::vector<double> GradientOf(const std::function<Value(Value)>& function, const std::vector<float>& at) {
+std::vector<double> GradientOf(const std::function<Value(Value)>& function,
+                               const std::vector<float>& at) {
   TestGraph g;
   const Value x = g.Input(Array({std::ssize(at)}, at));
   const Value y = function(x);
@@ -34,20 +35,26 @@ TEST(OperatorGradient, SumsEveryPathFromATensor) {
   EXPECT_THAT(GradientOf([](Value x) { return x + x; }, {1, 2}), ElementsAre(12, 12));
   const auto residual = [](Value x) {
     const Value image = Reshape(x, {1, 1, 2});
-    const Value weights = x.graph().AddConstant(Array({2, 1, 1, 2}, std::vector<float>{1, 2, 3, 4}));
+    const Value weights =
+        x.graph().AddConstant(Array({2, 1, 1, 2}, std::vector<float>{1, 2, 3, 4}));
     return Conv(image, weights, std::nullopt, {}) + image;
   };
   EXPECT_THAT(GradientOf(residual, {1, 2}), ElementsAre(6 * (1 + 3 + 1), 6 * (2 + 4 + 1)));
 }
 
 TEST(OperatorGradient, EqualWinnersShareIt) {
-  EXPECT_THAT(GradientOf([](Value x) { return ReduceAll(ReduceKind::kMax, x); }, {5, 1, 5, 5}), ElementsAre(2, 0, 2, 2));
-  EXPECT_THAT(GradientOf([](Value x) { return Binary(BinaryKind::kMin, x, Scalar(x, 2)); }, {1, 2, 3}), ElementsAre(6, 3, 0));
+  EXPECT_THAT(GradientOf([](Value x) { return ReduceAll(ReduceKind::kMax, x); }, {5, 1, 5, 5}),
+              ElementsAre(2, 0, 2, 2));
+  EXPECT_THAT(
+      GradientOf([](Value x) { return Binary(BinaryKind::kMin, x, Scalar(x, 2)); }, {1, 2, 3}),
+      ElementsAre(6, 3, 0));
 }
 
 TEST(OperatorGradient, OfAPowerOfZeroIsFinite) {
-  EXPECT_THAT(GradientOf([](Value x) { return Binary(BinaryKind::kPow, x, Scalar(x, 0)); }, {0}), ElementsAre(0));
-  EXPECT_THAT(GradientOf([](Value x) { return Binary(BinaryKind::kPow, Scalar(x, 0), x); }, {2}), ElementsAre(0));
+  EXPECT_THAT(GradientOf([](Value x) { return Binary(BinaryKind::kPow, x, Scalar(x, 0)); }, {0}),
+              ElementsAre(0));
+  EXPECT_THAT(GradientOf([](Value x) { return Binary(BinaryKind::kPow, Scalar(x, 0), x); }, {2}),
+              ElementsAre(0));
 }
 
 struct Opaque {
@@ -65,7 +72,8 @@ TEST(OperatorGradient, AMissingRuleIsNamedUnlessItIsOffThePath) {
 
   g.graph.current_origin = {7, "decoder/up"};
   const Value y = g.graph.ApplyOne(Opaque{}, {scaled});
-  EXPECT_TRUE(IsRejected([&] { Differentiate(y, x, {weights.id()}); }, {"opaque", "node 7", "decoder/up"}));
+  EXPECT_TRUE(
+      IsRejected([&] { Differentiate(y, x, {weights.id()}); }, {"opaque", "node 7", "decoder/up"}));
 }
 
 TEST(OperatorGradient, ManyStepsOfOneSequenceFillOneTensor) {

@@ -33,7 +33,8 @@ void AddMatrixCases(OperatorTable& table);
 
 // Below, at and above whole vectors and whole tiles, for vectors of 4, 8 and 16.
 inline int64_t EdgyCount(TestGraph& g) {
-  constexpr int64_t kCounts[] = {1, 2, 3, 4, 5, 7, 8, 9, 12, 13, 15, 16, 17, 23, 24, 25, 32, 33, 47, 48, 49, 63, 64, 65};
+  constexpr int64_t kCounts[] = {1,  2,  3,  4,  5,  7,  8,  9,  12, 13, 15, 16,
+                                 17, 23, 24, 25, 32, 33, 47, 48, 49, 63, 64, 65};
   return kCounts[g.Between(0, std::ssize(kCounts) - 1)];
 }
 
@@ -51,7 +52,8 @@ inline Shape RandomlyNarrowed(TestGraph& g, Shape shape) {
 }
 
 // An operand that each sample has, or that all share.
-inline Value InputOrWeights(TestGraph& g, const Shape& shape, const TestGraph::Spread& spread = {}) {
+inline Value InputOrWeights(TestGraph& g, const Shape& shape,
+                            const TestGraph::Spread& spread = {}) {
   return g.Flip() ? g.Input(shape, spread) : g.Weights(shape, spread);
 }
 

@@ -20,17 +20,32 @@ Value Product(TestGraph& g, const Shape& batch, const Shape& size, DType dtype =
 }
 
 void AddProducts(OperatorTable& table) {
-  table.Add("matmul", [](TestGraph& g) {
-    const Shape batch = RandomShape(g, g.Between(0, 2), 2);
-    return Product(g, batch, {g.Between(1, 14), EdgyCount(g), EdgyCount(g)});
-  }, 32);
+  table.Add(
+      "matmul",
+      [](TestGraph& g) {
+        const Shape batch = RandomShape(g, g.Between(0, 2), 2);
+        return Product(g, batch, {g.Between(1, 14), EdgyCount(g), EdgyCount(g)});
+      },
+      32);
   // Several passes and row blocks, pieces for threads, a single row or column, and nothing at all.
-  for (const Shape& size : {Shape{201, 197, 9}, Shape{5, 197, 203}, Shape{1, 401, 70}, Shape{301, 203, 1}, Shape{3, 0, 4}}) {
-    table.Add("matmul " + ToString(size), [=](TestGraph& g) { return Product(g, {}, size); }, 3);
+  for (const Shape& size : {Shape{201, 197, 9}, Shape{5, 197, 203}, Shape{1, 401, 70},
+                            Shape{301, 203, 1}, Shape{3, 0, 4}}) {
+    table.Add(
+        "matmul " + ToString(size), [=](TestGraph& g) { return Product(g, {}, size); }, 3);
   }
-  table.Add("batched matmul on threads", [](TestGraph& g) { return Product(g, {5}, {33, 31, 50}); }, 2);
+  table.Add(
+      "batched matmul on threads",
+      [](TestGraph& g) {
+        return Product(g, {5}, {33, 31, 50});
+      },
+      2);
   for (const DType dtype : {DType::kInt32, DType::kFloat64}) {
-    table.Add("matmul of " + std::string(NameOf(dtype)), [=](TestGraph& g) { return Product(g, {2}, {3, 4, 5}, dtype); }, 4);
+    table.Add(
+        "matmul of " + std::string(NameOf(dtype)),
+        [=](TestGraph& g) {
+          return Product(g, {2}, {3, 4, 5}, dtype);
+        },
+        4);
   }
 }
 
@@ -39,7 +54,8 @@ struct Sizes {
 };
 
 Values QueriesKeysAndValues(TestGraph& g, const Sizes& n) {
-  return {g.Input({2, n.queries, n.heads, n.depth}), g.Input({2, n.keys, n.heads, n.depth}), InputOrWeights(g, {2, n.keys, n.heads, n.width})};
+  return {g.Input({2, n.queries, n.heads, n.depth}), g.Input({2, n.keys, n.heads, n.depth}),
+          InputOrWeights(g, {2, n.keys, n.heads, n.width})};
 }
 
 Value Attend(TestGraph& g, const Sizes& n, bool masked) {
@@ -51,12 +67,23 @@ Value Attend(TestGraph& g, const Sizes& n, bool masked) {
 }
 
 void AddAttention(OperatorTable& table) {
-  table.Add("attention", [](TestGraph& g) {
-    const Sizes sizes = {g.Between(1, 9), EdgyCount(g), g.Between(1, 3), g.Between(1, 17), g.Between(1, 17)};
-    return Attend(g, sizes, g.Flip());
-  }, 16);
-  table.Add("attention in blocks of queries", [](TestGraph& g) { return Attend(g, {199, 11, 2, 5, 3}, true); }, 2);
-  table.Add("attention to many keys", [](TestGraph& g) { return Attend(g, {7, 211, 2, 4, 6}, false); });
+  table.Add(
+      "attention",
+      [](TestGraph& g) {
+        const Sizes sizes = {g.Between(1, 9), EdgyCount(g), g.Between(1, 3), g.Between(1, 17),
+                             g.Between(1, 17)};
+        return Attend(g, sizes, g.Flip());
+      },
+      16);
+  table.Add(
+      "attention in blocks of queries",
+      [](TestGraph& g) {
+        return Attend(g, {199, 11, 2, 5, 3}, true);
+      },
+      2);
+  table.Add("attention to many keys", [](TestGraph& g) {
+    return Attend(g, {7, 211, 2, 4, 6}, false);
+  });
   table.Add("attention with a query that sees no key", [](TestGraph& g) {
     Values inputs = QueriesKeysAndValues(g, {3, 2, 2, 4, 4});
     const std::vector<float> mask = {0, -kInfinity, -kInfinity, -kInfinity, 0, 0};

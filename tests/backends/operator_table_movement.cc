@@ -56,31 +56,46 @@ Value RandomConcat(TestGraph& g) {
 void AddCopyCases(OperatorTable& table) {
   table.Add("transpose", RandomTranspose, 16);
   for (const Shape& shape : {Shape{3, 41, 143}, Shape{37, 19, 27}, Shape{300, 3, 2}}) {
-    table.Add("channels last " + ToString(shape), [=](TestGraph& g) { return Transpose(g.Input(shape), {1, 2, 0}); });
+    table.Add("channels last " + ToString(shape), [=](TestGraph& g) {
+      return Transpose(g.Input(shape), {1, 2, 0});
+    });
   }
-  table.Add("slice", [](TestGraph& g) {
-    const Value x = AnyTensor(g, 3);
-    return Slice(x, RandomRegion(g, x.shape()));
-  }, 16);
-  table.Add("overlapping slices", [](TestGraph& g) {
-    const Value x = g.Input({5, 4, EdgyCount(g)}) * 2;
-    Values parts;
-    for (int i = 0; i < 4; ++i) parts.push_back(Reshape(Slice(x, RandomRegion(g, x.shape())), {-1}));
-    return Concat(parts, 0);
-  }, 8);
-  table.Add("pad", [](TestGraph& g) {
-    const Value x = AnyTensor(g, 3);
-    return Pad(x, {g.Between(0, 2), -1, 0}, {0, 3, g.Between(0, 2)}, g.Flip() ? 7 : 0);
-  }, 8);
+  table.Add(
+      "slice",
+      [](TestGraph& g) {
+        const Value x = AnyTensor(g, 3);
+        return Slice(x, RandomRegion(g, x.shape()));
+      },
+      16);
+  table.Add(
+      "overlapping slices",
+      [](TestGraph& g) {
+        const Value x = g.Input({5, 4, EdgyCount(g)}) * 2;
+        Values parts;
+        for (int i = 0; i < 4; ++i)
+          parts.push_back(Reshape(Slice(x, RandomRegion(g, x.shape())), {-1}));
+        return Concat(parts, 0);
+      },
+      8);
+  table.Add(
+      "pad",
+      [](TestGraph& g) {
+        const Value x = AnyTensor(g, 3);
+        return Pad(x, {g.Between(0, 2), -1, 0}, {0, 3, g.Between(0, 2)}, g.Flip() ? 7 : 0);
+      },
+      8);
   table.Add("add a large pad", [](TestGraph& g) {
     const Value base = g.Input({131, 140});
     return base + Pad(g.Input({130, 137}), {1, 2}, {0, 1});
   });
-  table.Add("broadcast", [](TestGraph& g) {
-    const Shape shape = {3, g.Between(1, 5), EdgyCount(g)};
-    const Shape narrow = RandomlyNarrowed(g, shape);
-    return Broadcast(g.Input(narrow, AnyType(g)), shape);
-  }, 8);
+  table.Add(
+      "broadcast",
+      [](TestGraph& g) {
+        const Shape shape = {3, g.Between(1, 5), EdgyCount(g)};
+        const Shape narrow = RandomlyNarrowed(g, shape);
+        return Broadcast(g.Input(narrow, AnyType(g)), shape);
+      },
+      8);
   table.Add("fill", [](TestGraph& g) { return Broadcast(g.Input(Shape{}), {20'001}); });
   table.Add("concat", RandomConcat, 12);
 }
@@ -112,10 +127,14 @@ Value RandomScatter(TestGraph& g, ScatterMode mode, const TestGraph::Spread& spr
 }
 
 void AddIndexingCases(OperatorTable& table) {
-  table.Add("gather", [](TestGraph& g) {
-    const auto [shape, indices, axis, batch_axes] = RandomPicking(g);
-    return Gather(g.Flip() ? g.Weights(shape) : g.Input(shape, AnyType(g)), indices, axis, batch_axes);
-  }, 24);
+  table.Add(
+      "gather",
+      [](TestGraph& g) {
+        const auto [shape, indices, axis, batch_axes] = RandomPicking(g);
+        return Gather(g.Flip() ? g.Weights(shape) : g.Input(shape, AnyType(g)), indices, axis,
+                      batch_axes);
+      },
+      24);
   table.Add("embedding", [](TestGraph& g) {
     const Value rows = g.Weights({50, 131});
     return Gather(rows, g.Input({2, 70}, {0, 49, DType::kInt32}), 0);
@@ -127,21 +146,29 @@ void AddIndexingCases(OperatorTable& table) {
   using enum ScatterMode;
   for (const ScatterMode mode : {kReplace, kAdd, kMul, kMin, kMax}) {
     const std::string name = "scatter in mode " + std::to_string(static_cast<int>(mode));
-    table.Add(name, [=](TestGraph& g) { return RandomScatter(g, mode, {}); }, 6);
-    table.Add(name + " of int32", [=](TestGraph& g) { return RandomScatter(g, mode, {-2, 2, DType::kInt32}); });
+    table.Add(
+        name, [=](TestGraph& g) { return RandomScatter(g, mode, {}); }, 6);
+    table.Add(name + " of int32", [=](TestGraph& g) {
+      return RandomScatter(g, mode, {-2, 2, DType::kInt32});
+    });
   }
 }
 
 void AddResampleCases(OperatorTable& table) {
-  table.Add("resample", [](TestGraph& g) {
-    const Value x = g.Input({3, g.Between(1, 6), g.Flip() ? 1 : EdgyCount(g)});
-    const int axis = static_cast<int>(g.Between(0, 2));
-    return Resample(x, axis, g.Between(1, 9), [&](int64_t /*position*/) {
-      std::vector<Tap> taps(g.Between(0, 3));
-      for (Tap& tap : taps) tap = {static_cast<int32_t>(g.Between(0, x.dim(axis) - 1)), static_cast<float>(g.Between(-4, 4)) / 3};
-      return taps;
-    });
-  }, 12);
+  table.Add(
+      "resample",
+      [](TestGraph& g) {
+        const Value x = g.Input({3, g.Between(1, 6), g.Flip() ? 1 : EdgyCount(g)});
+        const int axis = static_cast<int>(g.Between(0, 2));
+        return Resample(x, axis, g.Between(1, 9), [&](int64_t /*position*/) {
+          std::vector<Tap> taps(g.Between(0, 3));
+          for (Tap& tap : taps)
+            tap = {static_cast<int32_t>(g.Between(0, x.dim(axis) - 1)),
+                   static_cast<float>(g.Between(-4, 4)) / 3};
+          return taps;
+        });
+      },
+      12);
   table.Add("mirrored padding on threads", [](TestGraph& g) {
     return PadFromEdges(g.Input({21, 19, 22}), {2, 1, 0}, {0, 3, 0}, EdgeMode::kReflect);
   });

@@ -25,8 +25,10 @@ Window Square(int64_t size, int64_t stride, int64_t padding) {
 Layer RandomGeometry(TestGraph& g) {
   Layer layer{{g.Between(1, 2)}};
   for (WindowAxis& axis : layer.window) {
-    axis = {g.Between(1, 4), g.Between(1, 3), g.Flip() ? 1 : g.Between(1, 3), g.Between(0, 2), g.Between(0, 2)};
-    layer.x.push_back(std::max<int64_t>(axis.extent() - axis.pad_before - axis.pad_after, 1) + g.Between(0, 5));
+    axis = {g.Between(1, 4), g.Between(1, 3), g.Flip() ? 1 : g.Between(1, 3), g.Between(0, 2),
+            g.Between(0, 2)};
+    layer.x.push_back(std::max<int64_t>(axis.extent() - axis.pad_before - axis.pad_after, 1) +
+                      g.Between(0, 5));
   }
   return layer;
 }
@@ -65,17 +67,29 @@ Value Transposed(TestGraph& g, const Layer& layer) {
 }
 
 void AddConvolutions(OperatorTable& table) {
-  table.Add("conv", [](TestGraph& g) { return Convolve(g, RandomLayer(g, 1)); }, 40);
-  table.Add("grouped conv", [](TestGraph& g) { return Convolve(g, RandomLayer(g, g.Between(2, 3))); }, 12);
-  table.Add("depthwise", [](TestGraph& g) { return Convolve(g, RandomDepthwise(g, 1)); }, 30);
-  table.Add("depthwise with a multiplier", [](TestGraph& g) { return Convolve(g, RandomDepthwise(g, g.Between(2, 3))); }, 4);
-  table.Add("transposed conv", [](TestGraph& g) { return Transposed(g, RandomLayer(g, g.Between(1, 2))); }, 12);
-  table.Add("transposed depthwise", [](TestGraph& g) { return Transposed(g, RandomDepthwise(g, 1)); }, 4);
-  table.Add("conv with weights for each sample", [](TestGraph& g) {
-    const Layer layer = RandomLayer(g, 1);
-    const Value x = InputOrWeights(g, layer.x);
-    return Conv(x, g.Input(layer.WeightShape()) * 2, std::nullopt, layer.window);
-  }, 4);
+  table.Add(
+      "conv", [](TestGraph& g) { return Convolve(g, RandomLayer(g, 1)); }, 40);
+  table.Add(
+      "grouped conv", [](TestGraph& g) { return Convolve(g, RandomLayer(g, g.Between(2, 3))); },
+      12);
+  table.Add(
+      "depthwise", [](TestGraph& g) { return Convolve(g, RandomDepthwise(g, 1)); }, 30);
+  table.Add(
+      "depthwise with a multiplier",
+      [](TestGraph& g) { return Convolve(g, RandomDepthwise(g, g.Between(2, 3))); }, 4);
+  table.Add(
+      "transposed conv",
+      [](TestGraph& g) { return Transposed(g, RandomLayer(g, g.Between(1, 2))); }, 12);
+  table.Add(
+      "transposed depthwise", [](TestGraph& g) { return Transposed(g, RandomDepthwise(g, 1)); }, 4);
+  table.Add(
+      "conv with weights for each sample",
+      [](TestGraph& g) {
+        const Layer layer = RandomLayer(g, 1);
+        const Value x = InputOrWeights(g, layer.x);
+        return Conv(x, g.Input(layer.WeightShape()) * 2, std::nullopt, layer.window);
+      },
+      4);
 
   // Past the limits at which the kernels cut their work into blocks, passes and shares.
   const std::vector<std::pair<std::string, Layer>> large = {
@@ -101,20 +115,28 @@ Value DenseLayer(TestGraph& g, Value x, int64_t outputs) {
 }
 
 void AddDenseLayers(OperatorTable& table) {
-  table.Add("dense", [](TestGraph& g) {
-    const Value x = g.Input({g.Between(1, 14), EdgyCount(g)});
-    return DenseLayer(g, x, EdgyCount(g));
-  }, 24);
+  table.Add(
+      "dense",
+      [](TestGraph& g) {
+        const Value x = g.Input({g.Between(1, 14), EdgyCount(g)});
+        return DenseLayer(g, x, EdgyCount(g));
+      },
+      24);
   for (const Shape& size : {Shape{3, 1100, 70}, Shape{5, 37, 1050}, Shape{301, 33, 49}}) {
-    table.Add("dense " + ToString(size), [=](TestGraph& g) { return DenseLayer(g, g.Input({size[0], size[1]}), size[2]); });
+    table.Add("dense " + ToString(size), [=](TestGraph& g) {
+      return DenseLayer(g, g.Input({size[0], size[1]}), size[2]);
+    });
   }
-  table.Add("dense with shared weights", [](TestGraph& g) {
-    Value x = g.Input({3, EdgyCount(g)});
-    const Value weights = g.Weights({x.dim(1), x.dim(1)}, {-0.3, 0.3});
-    const Value bias = g.Weights({x.dim(1)});
-    for (int step = 0; step < 3; ++step) x = Unary(UnaryKind::kTanh, Dense(x, weights, bias));
-    return g.Flip() ? x : x * Slice(weights, 0, {0, 1});
-  }, 6);
+  table.Add(
+      "dense with shared weights",
+      [](TestGraph& g) {
+        Value x = g.Input({3, EdgyCount(g)});
+        const Value weights = g.Weights({x.dim(1), x.dim(1)}, {-0.3, 0.3});
+        const Value bias = g.Weights({x.dim(1)});
+        for (int step = 0; step < 3; ++step) x = Unary(UnaryKind::kTanh, Dense(x, weights, bias));
+        return g.Flip() ? x : x * Slice(weights, 0, {0, 1});
+      },
+      6);
 }
 
 Value RandomPool(TestGraph& g, PoolKind kind) {
@@ -133,9 +155,14 @@ Value RandomPool(TestGraph& g, PoolKind kind) {
 void AddPools(OperatorTable& table) {
   for (const PoolKind kind : {PoolKind::kMax, PoolKind::kAverage}) {
     const std::string name = op::Pool{kind}.Name();
-    table.Add(name, [=](TestGraph& g) { return RandomPool(g, kind); }, 20);
-    table.Add(name + " on threads", [=](TestGraph& g) { return Pool(kind, g.Input({2, 25, 23, 19}, {-99, 99}), Square(3, 2, 1)); });
-    table.Add("global " + name, [=](TestGraph& g) { return Pool(kind, g.Input({2, 5, 5, 21}), Square(5, 1, 0)); });
+    table.Add(
+        name, [=](TestGraph& g) { return RandomPool(g, kind); }, 20);
+    table.Add(name + " on threads", [=](TestGraph& g) {
+      return Pool(kind, g.Input({2, 25, 23, 19}, {-99, 99}), Square(3, 2, 1));
+    });
+    table.Add("global " + name, [=](TestGraph& g) {
+      return Pool(kind, g.Input({2, 5, 5, 21}), Square(5, 1, 0));
+    });
   }
 }
 
@@ -147,7 +174,8 @@ Value RandomChain(TestGraph& g) {
   for (int count = 0; count < 3; ++count) {
     const int64_t groups[] = {1, 2, channels};
     const int64_t size = g.Flip() ? 1 : 3;
-    Value y = Convolve(g, earlier.back(), {shape, channels, Square(size, 1, size / 2), groups[g.Between(0, 2)]});
+    Value y = Convolve(g, earlier.back(),
+                       {shape, channels, Square(size, 1, size / 2), groups[g.Between(0, 2)]});
     if (g.Between(0, 4) == 0) earlier.push_back(y);
     if (g.Between(0, 3) == 0) y = y + g.Weights({channels});
     if (g.Flip()) y = y + earlier[g.Between(0, std::ssize(earlier) - 1)];

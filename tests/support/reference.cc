@@ -33,7 +33,8 @@ Reals Evaluate(const Graph& graph, std::map<TensorId, Reals> known) {
     return rules;
   }();
   const auto read = [&](TensorId id) {
-    if (!known.contains(id)) known[id] = Reals::Of(ReadConstant(graph.tensors[id]).value_or(Array()));
+    if (!known.contains(id))
+      known[id] = Reals::Of(ReadConstant(graph.tensors[id]).value_or(Array()));
     return &known[id];
   };
   for (const Node& node : graph.nodes) {
@@ -44,7 +45,8 @@ Reals Evaluate(const Graph& graph, std::map<TensorId, Reals> known) {
     Ensure(rule != nullptr, node.op.Name() + " has a reference");
     (*rule)(node.op, call);
     if (IsFloat(type.dtype)) continue;
-    for (double& value : call.y.values) value = type.dtype == DType::kBool ? value != 0 : std::trunc(value);
+    for (double& value : call.y.values)
+      value = type.dtype == DType::kBool ? value != 0 : std::trunc(value);
   }
   return *read(graph.outputs[0]);
 }

@@ -82,7 +82,8 @@ double Function(BinaryKind kind, double a, double b) {
 namespace {
 
 void Unary(const op::Unary& op, Call& call) {
-  for (int64_t i = 0; i < call.y.size(); ++i) call.y.values[i] = Function(op.kind, call.x().values[i]);
+  for (int64_t i = 0; i < call.y.size(); ++i)
+    call.y.values[i] = Function(op.kind, call.x().values[i]);
 }
 
 void Clamp(const op::Clamp& op, Call& call) {
@@ -93,11 +94,13 @@ void Clamp(const op::Clamp& op, Call& call) {
 void Cast(const op::Cast& /*op*/, Call& call) { call.y = call.x(); }
 
 void Binary(const op::Binary& op, Call& call) {
-  ForEachIndex(call.y.shape, [&](const Shape& i) { call.y[i] = Function(op.kind, call.x(0)[i], call.x(1)[i]); });
+  ForEachIndex(call.y.shape,
+               [&](const Shape& i) { call.y[i] = Function(op.kind, call.x(0)[i], call.x(1)[i]); });
 }
 
 void Select(const op::Select& /*op*/, Call& call) {
-  ForEachIndex(call.y.shape, [&](const Shape& i) { call.y[i] = call.x(call.x(0)[i] != 0 ? 1 : 2)[i]; });
+  ForEachIndex(call.y.shape,
+               [&](const Shape& i) { call.y[i] = call.x(call.x(0)[i] != 0 ? 1 : 2)[i]; });
 }
 
 void Reduce(const op::Reduce& op, Call& call) {
@@ -127,6 +130,8 @@ void CumSum(const op::CumSum& op, Call& call) {
 
 }  // namespace
 
-void AddElementwiseRules(Rules& rules) { rules.Add(Unary, Clamp, Cast, Binary, Select, Reduce, CumSum); }
+void AddElementwiseRules(Rules& rules) {
+  rules.Add(Unary, Clamp, Cast, Binary, Select, Reduce, CumSum);
+}
 
 }  // namespace snugfit::reference

@@ -30,7 +30,8 @@ void ForEachTap(const Window& window, const Reals& x, const Reals& y,
       const int64_t taps[] = {tap / window[1].size, tap % window[1].size};
       bool inside = true;
       for (size_t i = 0; i < 2; ++i) {
-        const int64_t at = to[first + i] * window[i].stride + taps[i] * window[i].dilation - window[i].pad_before;
+        const int64_t at =
+            to[first + i] * window[i].stride + taps[i] * window[i].dilation - window[i].pad_before;
         inside = inside && at >= 0 && at < x.shape[first + i];
         from[first + i] = at;
       }
@@ -46,7 +47,8 @@ void ForEachProduct(const op::Conv& op, const Reals& x, const Reals& y, const Re
   const int64_t depth = weights.shape.back();
   const int64_t each = weights.size() / outputs;
   const auto pixel = [&](int64_t from, int64_t to, int64_t tap) {
-    for (int64_t o = 0; o < outputs; ++o) visit(from + o / (outputs / op.groups) * depth, to + o, o * each + tap * depth, depth);
+    for (int64_t o = 0; o < outputs; ++o)
+      visit(from + o / (outputs / op.groups) * depth, to + o, o * each + tap * depth, depth);
   };
   if (!op.dense) return ForEachTap(op.window, x, y, pixel);
   for (int64_t row = 0; row * outputs < y.size(); ++row) pixel(row * depth, row * outputs, 0);
@@ -56,7 +58,10 @@ void Conv(const op::Conv& op, Call& call) {
   double* y = call.y.values.data();
   const double* x = call.x().values.data();
   const double* weights = call.x(1).values.data();
-  ForEachProduct(op, call.x(), call.y, call.x(1), [=](int64_t i, int64_t o, int64_t w, int64_t count) { y[o] += Dot(x + i, 1, weights + w, 1, count); });
+  ForEachProduct(op, call.x(), call.y, call.x(1),
+                 [=](int64_t i, int64_t o, int64_t w, int64_t count) {
+                   y[o] += Dot(x + i, 1, weights + w, 1, count);
+                 });
   if (call.inputs.size() < 3) return;
   for (int64_t i = 0; i < call.y.size(); ++i) y[i] += call.x(2).values[i % call.x(2).size()];
 }
@@ -65,9 +70,10 @@ void TransposedConv(const op::ConvInputGrad& op, Call& call) {
   double* y = call.y.values.data();
   const double* x = call.x().values.data();
   const double* weights = call.x(1).values.data();
-  ForEachProduct(op.conv, call.y, call.x(), call.x(1), [=](int64_t o, int64_t i, int64_t w, int64_t count) {
-    for (int64_t k = 0; k < count; ++k) y[o + k] += x[i] * weights[w + k];
-  });
+  ForEachProduct(op.conv, call.y, call.x(), call.x(1),
+                 [=](int64_t o, int64_t i, int64_t w, int64_t count) {
+                   for (int64_t k = 0; k < count; ++k) y[o + k] += x[i] * weights[w + k];
+                 });
 }
 
 void Pool(const op::Pool& op, Call& call) {
@@ -114,7 +120,8 @@ void LogSoftmax(std::span<double> row) {
 }
 
 void ForEachRow(Reals& x, const std::function<void(std::span<double>)>& visit) {
-  for (int64_t i = 0; i < x.size(); i += x.shape.back()) visit(std::span(x.values).subspan(i, x.shape.back()));
+  for (int64_t i = 0; i < x.size(); i += x.shape.back())
+    visit(std::span(x.values).subspan(i, x.shape.back()));
 }
 
 void Softmax(const op::Softmax& op, Call& call) {
@@ -135,9 +142,11 @@ void Normalize(const op::Normalize& op, Call& call) {
   ForEachRow(call.y = call.x(), [&](std::span<double> row) {
     const auto count = static_cast<double>(row.size());
     const double one = 1;
-    const double mean = op.kind == NormKind::kLayer ? Dot(row.data(), 1, &one, 0, std::ssize(row)) / count : 0;
+    const double mean =
+        op.kind == NormKind::kLayer ? Dot(row.data(), 1, &one, 0, std::ssize(row)) / count : 0;
     for (double& value : row) value -= mean;
-    const double spread = std::sqrt(Dot(row.data(), 1, row.data(), 1, std::ssize(row)) / count + op.epsilon);
+    const double spread =
+        std::sqrt(Dot(row.data(), 1, row.data(), 1, std::ssize(row)) / count + op.epsilon);
     for (size_t i = 0; i < row.size(); ++i) {
       row[i] *= (call.inputs.size() > 1 ? call.x(1).values[i] : 1) / spread;
       row[i] += call.inputs.size() > 2 ? call.x(2).values[i] : 0;
@@ -163,16 +172,19 @@ void Attention(const op::Attention& op, Call& call) {
     std::swap(mask_row[positions], mask_row[positions + 1]);
     const double* key = &k.values[k.Position(first_key)];
     const double* row = &q.values[q.Position(query)];
-    const double* mask = call.inputs.size() > 3 ? &call.x(3).values[call.x(3).Position(mask_row)] : nullptr;
+    const double* mask =
+        call.inputs.size() > 3 ? &call.x(3).values[call.x(3).Position(mask_row)] : nullptr;
     for (double& weight : weights) {
       weight = op.scale * Dot(row, 1, key, 1, depth) + (mask != nullptr ? *mask++ : 0);
       key += heads * depth;
     }
     LogSoftmax(weights);
-    for (double& weight : weights) weight = op.zero_nan_rows && std::isnan(weight) ? 0 : std::exp(weight);
+    for (double& weight : weights)
+      weight = op.zero_nan_rows && std::isnan(weight) ? 0 : std::exp(weight);
     const double* value = &v.values[v.Position(first_key)];
     double* y = &call.y[query];
-    for (int64_t i = 0; i < width; ++i) y[i] = Dot(weights.data(), 1, value + i, heads * width, std::ssize(weights));
+    for (int64_t i = 0; i < width; ++i)
+      y[i] = Dot(weights.data(), 1, value + i, heads * width, std::ssize(weights));
   });
 }
 

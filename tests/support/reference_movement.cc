@@ -10,14 +10,16 @@ namespace snugfit::reference {
 namespace {
 
 Shape Within(const Region& region, Shape index) {
-  for (size_t axis = 0; axis < index.size(); ++axis) index[axis] = region[axis].begin + index[axis] * region[axis].step;
+  for (size_t axis = 0; axis < index.size(); ++axis)
+    index[axis] = region[axis].begin + index[axis] * region[axis].step;
   return index;
 }
 
 void Reshape(const op::Reshape& /*op*/, Call& call) { call.y.values = call.x().values; }
 
 void Transpose(const op::Transpose& op, Call& call) {
-  ForEachIndex(call.x().shape, [&](const Shape& i) { call.y[Permute(i, op.permutation)] = call.x()[i]; });
+  ForEachIndex(call.x().shape,
+               [&](const Shape& i) { call.y[Permute(i, op.permutation)] = call.x()[i]; });
 }
 
 void Broadcast(const op::Broadcast& /*op*/, Call& call) {
@@ -35,7 +37,8 @@ void Pad(const op::Pad& op, Call& call) {
 
 void AddToRegion(const op::AddToRegion& op, Call& call) {
   call.y = call.x();
-  ForEachIndex(call.x(1).shape, [&](const Shape& i) { call.y[Within(op.region, i)] += call.x(1)[i]; });
+  ForEachIndex(call.x(1).shape,
+               [&](const Shape& i) { call.y[Within(op.region, i)] += call.x(1)[i]; });
 }
 
 void Concat(const op::Concat& op, Call& call) {
@@ -98,7 +101,9 @@ void TopK(const op::TopK& op, Call& call) {
   for (int64_t row = 0; row * op.k < call.y.size(); ++row) {
     const double* x = &call.x().values[row * order.size()];
     std::iota(order.begin(), order.end(), 0);
-    std::ranges::stable_sort(order, [&](int a, int b) { return op.extreme == Extreme::kLargest ? x[a] > x[b] : x[a] < x[b]; });
+    std::ranges::stable_sort(order, [&](int a, int b) {
+      return op.extreme == Extreme::kLargest ? x[a] > x[b] : x[a] < x[b];
+    });
     std::copy_n(order.begin(), op.k, &call.y.values[row * op.k]);
   }
 }

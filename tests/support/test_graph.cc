@@ -31,7 +31,8 @@ Array TestGraph::Draw(const Shape& shape, const Spread& spread) {
   std::vector<double> values(ElementCount(shape));
   const bool whole = !IsFloat(spread.dtype);
   for (double& value : values) {
-    value = spread.low + (spread.high - spread.low + (whole ? 1 : 0)) * 0x1p-32 * static_cast<double>(random_());
+    value = spread.low +
+            (spread.high - spread.low + (whole ? 1 : 0)) * 0x1p-32 * static_cast<double>(random_());
     if (whole) value = std::floor(value);
   }
   return Array(shape, values).Cast(spread.dtype);
@@ -61,7 +62,8 @@ std::vector<Array> RunGraph(const Graph& graph, const std::vector<Array>& inputs
   std::ranges::transform(inputs, views.begin(), &Array::view);
   std::vector<Array> outputs;
   outputs.reserve(graph.outputs.size());
-  for (const TensorId output : graph.outputs) outputs.push_back(Array::Zeros(graph.tensors[output].type));
+  for (const TensorId output : graph.outputs)
+    outputs.push_back(Array::Zeros(graph.tensors[output].type));
   RunOnArrays(executor, views, outputs);
   return outputs;
 }

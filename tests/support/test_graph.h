@@ -25,7 +25,9 @@ class TestGraph {
   // Trainable.
   Value Weights(const Shape& shape, const Spread& spread);
   Value Weights(const Shape& shape) { return Weights(shape, {}); }
-  Value Constant(const Shape& shape, const Spread& spread) { return graph.AddConstant(Draw(shape, spread)); }
+  Value Constant(const Shape& shape, const Spread& spread) {
+    return graph.AddConstant(Draw(shape, spread));
+  }
 
   Array Draw(const Shape& shape, const Spread& spread);
   int64_t Between(int64_t least, int64_t most);

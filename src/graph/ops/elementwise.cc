@@ -24,7 +24,11 @@ Domain DomainOf(BinaryKind kind) {
 }  // namespace
 
 std::string op::Unary::Name() const {
-  static constexpr std::array kNames = {"neg", "abs", "sign", "floor", "ceil", "round", "sqrt", "rsqrt", "reciprocal", "exp", "expm1", "log", "sin", "cos", "tan", "asin", "acos", "atan", "sinh", "cosh", "tanh", "asinh", "acosh", "atanh", "erf", "sigmoid", "softplus", "hard-swish", "silu", "gelu", "tanh-gelu", "not"};
+  static constexpr std::array kNames = {
+      "neg",        "abs",     "sign",     "floor",      "ceil", "round", "sqrt",      "rsqrt",
+      "reciprocal", "exp",     "expm1",    "log",        "sin",  "cos",   "tan",       "asin",
+      "acos",       "atan",    "sinh",     "cosh",       "tanh", "asinh", "acosh",     "atanh",
+      "erf",        "sigmoid", "softplus", "hard-swish", "silu", "gelu",  "tanh-gelu", "not"};
   static_assert(kNames.size() == static_cast<size_t>(UnaryKind::kNot) + 1);
   return kNames.at(static_cast<size_t>(kind));
 }
@@ -56,7 +60,10 @@ Types op::Clamp::Infer(const Types& inputs) const {
 }
 
 std::string op::Binary::Name() const {
-  static constexpr std::array kNames = {"add", "sub", "mul", "div", "floor-div", "floor-mod", "trunc-mod", "pow", "min", "max", "prelu", "atan2", "equal", "not-equal", "less", "less-equal", "and", "or", "xor", "shift-left", "shift-right"};
+  static constexpr std::array kNames = {
+      "add",  "sub",        "mul", "div",   "floor-div", "floor-mod",  "trunc-mod",
+      "pow",  "min",        "max", "prelu", "atan2",     "equal",      "not-equal",
+      "less", "less-equal", "and", "or",    "xor",       "shift-left", "shift-right"};
   static_assert(kNames.size() == static_cast<size_t>(BinaryKind::kShiftRight) + 1);
   return kNames.at(static_cast<size_t>(kind));
 }
@@ -85,7 +92,8 @@ Types op::Cast::Infer(const Types& inputs) const {
 
 Value Unary(UnaryKind kind, Value x) {
   if (kind == UnaryKind::kNot && x.dtype() == DType::kBool) return Equal(x, Scalar(x, 0));
-  return x.graph().ApplyOne(op::Unary{kind}, {x}); }
+  return x.graph().ApplyOne(op::Unary{kind}, {x});
+}
 
 Value Clamp(Value x, float low, float high) {
   if (low == -kInfinity && high == kInfinity) return x;
@@ -95,7 +103,8 @@ Value Clamp(Value x, float low, float high) {
 
 Value Binary(BinaryKind kind, Value a, Value b) {
   if (const auto* pad = b.ProducedBy<op::Pad>(); pad != nullptr && pad->fill == 0 &&
-      kind == BinaryKind::kAdd && a.type() == b.type() && a.dtype() == DType::kFloat32) {
+                                                 kind == BinaryKind::kAdd && a.type() == b.type() &&
+                                                 a.dtype() == DType::kFloat32) {
     return a.graph().ApplyOne(op::AddToRegion{pad->region}, {a, b.operand(0)});
   }
   const int rank = std::max(a.rank(), b.rank());
@@ -104,7 +113,8 @@ Value Binary(BinaryKind kind, Value a, Value b) {
 
 Value Select(Value condition, Value a, Value b) {
   const int rank = std::max({condition.rank(), a.rank(), b.rank()});
-  return a.graph().ApplyOne(op::Select{}, {WithRank(condition, rank), WithRank(a, rank), WithRank(b, rank)});
+  return a.graph().ApplyOne(op::Select{},
+                            {WithRank(condition, rank), WithRank(a, rank), WithRank(b, rank)});
 }
 
 Value Cast(Value x, DType dtype) {

@@ -90,8 +90,8 @@ struct Unary {
   Types Infer(const Types& inputs) const;
 };
 
-// (dy, y or x) -> dx, for the activation functions. It reads y where the derivative follows from it, as the next layer
-// usually keeps y anyway.
+// (dy, y or x) -> dx, for the activation functions. It reads y where the derivative follows from
+// it, as the next layer usually keeps y anyway.
 struct UnaryGrad {
   UnaryKind kind = UnaryKind::kNeg;
 

@@ -29,6 +29,7 @@ struct TopElements {
 TopElements TopK(Extreme extreme, Value x, int64_t k, int64_t axis = -1);
 
 // Argmax or argmin, as int64.
-Value ArgReduce(Extreme extreme, Value x, int64_t axis, bool keep_axis, bool last_of_equals = false);
+Value ArgReduce(Extreme extreme, Value x, int64_t axis, bool keep_axis,
+                bool last_of_equals = false);
 
 }  // namespace snugfit

@@ -46,8 +46,9 @@ Pair ProductGradients(const Places& places, Value base, Value updates, Value dy)
   const Factors added = SplitZeros(updates);
   const Factors all = {places.Write(ScatterMode::kMul, old.nonzero, added.nonzero),
                        places.Write(ScatterMode::kAdd, old.zeros, added.zeros)};
-  return {dy * ProductOfOthers(old, all),
-          places.Read(dy) * ProductOfOthers(added, {places.Read(all.nonzero), places.Read(all.zeros)})};
+  return {
+      dy * ProductOfOthers(old, all),
+      places.Read(dy) * ProductOfOthers(added, {places.Read(all.nonzero), places.Read(all.zeros)})};
 }
 
 // Equal winners share the gradient evenly.

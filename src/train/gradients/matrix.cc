@@ -15,11 +15,13 @@ void MatMulGradient(const op::MatMul& product, Backward& node) {
   const Value dy = node.dy;
   const auto [transpose_a, transpose_b] = product;
   if (node.Wants(0)) {
-    const Value da = transpose_a ? MatMul(b, dy, transpose_b, true) : MatMul(dy, b, false, !transpose_b);
+    const Value da =
+        transpose_a ? MatMul(b, dy, transpose_b, true) : MatMul(dy, b, false, !transpose_b);
     node.Give(0, SumTo(da, a.shape()));
   }
   if (node.Wants(1)) {
-    const Value db = transpose_b ? MatMul(dy, a, true, transpose_a) : MatMul(a, dy, !transpose_a, false);
+    const Value db =
+        transpose_b ? MatMul(dy, a, true, transpose_a) : MatMul(a, dy, !transpose_a, false);
     node.Give(1, SumTo(db, b.shape()));
   }
 }

@@ -21,7 +21,8 @@ Value ProductGradient(op::Reduce reduce, const Backward& node) {
   const Factors factors = SplitZeros(node.inputs[0]);
   const Value product = node.graph.ApplyOne(reduce, {factors.nonzero});
   reduce.kind = ReduceKind::kSum;
-  return node.dy * ProductOfOthers(factors, {product, node.graph.ApplyOne(reduce, {factors.zeros})});
+  return node.dy *
+         ProductOfOthers(factors, {product, node.graph.ApplyOne(reduce, {factors.zeros})});
 }
 
 void ReduceGradient(const op::Reduce& reduce, Backward& node) {
@@ -64,7 +65,8 @@ void CrossEntropyGradient(const op::CrossEntropy& /*loss*/, Backward& node) {
 }  // namespace
 
 void AddReduceGradients(GradientRules& rules) {
-  rules.Add(ReduceGradient, CumSumGradient, NormalizeGradient, SoftmaxGradient, CrossEntropyGradient);
+  rules.Add(ReduceGradient, CumSumGradient, NormalizeGradient, SoftmaxGradient,
+            CrossEntropyGradient);
 }
 
 }  // namespace snugfit

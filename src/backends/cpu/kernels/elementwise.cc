@@ -25,7 +25,8 @@ HWY_INLINE Vec LoadRun(const float* run, int64_t step, int64_t i, int64_t lanes)
 HWY_INLINE Mask LoadBools(const uint8_t* from, int64_t lanes) {
   uint8_t bytes[kLanes] = {};
   std::memcpy(bytes, from, lanes);
-  return hn::RebindMask(kFloats, hn::PromoteTo(kIntegers, hn::LoadU(kBytes, bytes)) > hn::Zero(kIntegers));
+  return hn::RebindMask(kFloats,
+                        hn::PromoteTo(kIntegers, hn::LoadU(kBytes, bytes)) > hn::Zero(kIntegers));
 }
 
 HWY_INLINE void StoreBools(Mask mask, uint8_t* to, int64_t lanes) {
@@ -42,7 +43,8 @@ HWY_NOINLINE Vec RedoUnless(Mask holds, Vec result, BinaryKind kind, Vec a, Vec 
   float right[kLanes];
   Store(a, left);
   Store(b, right);
-  for (int64_t i = 0; i < kLanes; ++i) left[i] = static_cast<float>(ApplyBinary(kind, left[i], right[i]));
+  for (int64_t i = 0; i < kLanes; ++i)
+    left[i] = static_cast<float>(ApplyBinary(kind, left[i], right[i]));
   return hn::IfThenElse(holds, result, Load(left));
 }
 
@@ -65,7 +67,8 @@ HWY_NOINLINE Vec Atan2(Vec a, Vec b) {
 HWY_NOINLINE Vec Mod(BinaryKind kind, Vec a, Vec b) {
   const bool floors = kind == BinaryKind::kFloorMod;
   const Vec rest = hn::NegMulAdd(floors ? hn::Floor(a / b) : hn::Trunc(a / b), b, a);
-  const Mask holds = hn::And(hn::Abs(rest) < hn::Abs(b), hn::CopySign(rest, floors ? b : a) == rest);
+  const Mask holds =
+      hn::And(hn::Abs(rest) < hn::Abs(b), hn::CopySign(rest, floors ? b : a) == rest);
   return RedoUnless(HWY_NATIVE_FMA ? holds : hn::FirstN(kFloats, 0), rest, kind, a, b);
 }
 
@@ -115,7 +118,9 @@ void CompareRun(BinaryKind kind, const float* a, int64_t a_step, const float* b,
 void SelectRun(const uint8_t* condition, const float* a, int64_t a_step, const float* b,
                int64_t b_step, float* y, int64_t count) {
   ForEachVector(count, [=](int64_t i, int64_t lanes) HWY_ATTR {
-    Store(hn::IfThenElse(LoadBools(condition + i, lanes), LoadRun(a, a_step, i, lanes), LoadRun(b, b_step, i, lanes)), y + i, lanes);
+    Store(hn::IfThenElse(LoadBools(condition + i, lanes), LoadRun(a, a_step, i, lanes),
+                         LoadRun(b, b_step, i, lanes)),
+          y + i, lanes);
   });
 }
 

@@ -39,7 +39,9 @@ HWY_INLINE Vec MeanOf(int64_t count, const Term& term) {
 // Two passes, since the mean of the squares less the square of the mean can cancel to nothing.
 HWY_NOINLINE Statistics Measure(const NormRow& row) {
   const float* x = row.x;
-  const Vec mean = !row.centres ? Zeros() : MeanOf(row.count, [=](int64_t i, int64_t lanes) HWY_ATTR { return Load(x + i, lanes); });
+  const Vec mean = !row.centres ? Zeros()
+                                : MeanOf(row.count, [=](int64_t i, int64_t lanes)
+                                                        HWY_ATTR { return Load(x + i, lanes); });
   const Vec variance = MeanOf(row.count, [=](int64_t i, int64_t lanes) HWY_ATTR {
     const Vec deviation = LoadOr(mean, x + i, lanes) - mean;
     return deviation * deviation;
@@ -64,7 +66,8 @@ void NormalizeRow(const NormRow& row, const float* shift, float* y) {
 // With n the normalised row and g = dy * scale: dx = (g - mean(g) - n * mean(g * n)) / spread.
 void NormalizeGradRow(const NormRow& row, const float* dy, float* dx, float* weight_sums) {
   const Statistics statistics = Measure(row);
-  const auto g = [=](int64_t i, int64_t lanes) HWY_ATTR { return Scaled(Load(dy + i, lanes), row.scale, i, lanes); };
+  const auto g = [=](int64_t i, int64_t lanes)
+                     HWY_ATTR { return Scaled(Load(dy + i, lanes), row.scale, i, lanes); };
   const Vec mean = row.centres ? MeanOf(row.count, g) : Zeros();
   const Vec along = MeanOf(row.count, [=](int64_t i, int64_t lanes) HWY_ATTR {
     return g(i, lanes) * statistics.Normalized(row.x + i, lanes);
@@ -77,7 +80,8 @@ void NormalizeGradRow(const NormRow& row, const float* dy, float* dx, float* wei
       Store(hn::MulAdd(Load(dy + i, lanes), normalized, Load(of_scale, lanes)), of_scale, lanes);
       Store(Load(dy + i, lanes) + Load(of_shift, lanes), of_shift, lanes);
     }
-    Store(hn::NegMulAdd(normalized, along, g(i, lanes) - mean) * statistics.inverse_spread, dx + i, lanes);
+    Store(hn::NegMulAdd(normalized, along, g(i, lanes) - mean) * statistics.inverse_spread, dx + i,
+          lanes);
   });
 }
 

@@ -48,7 +48,8 @@ struct Reducer {
       const Vec factor = Splat(row + kBand >= rows ? scale : 1);
       ForEachVector(columns, [&](int64_t i, int64_t lanes) HWY_ATTR {
         const Vec band = Column(x + row * stride + i, stride, std::min(kBand, rows - row), lanes);
-        Store((continues || row > 0 ? Combine(Load(y + i, lanes), band) : band) * factor, y + i, lanes);
+        Store((continues || row > 0 ? Combine(Load(y + i, lanes), band) : band) * factor, y + i,
+              lanes);
       });
     }
   }
@@ -57,7 +58,8 @@ struct Reducer {
     const int64_t vectors = count / kLanes;
     Vec total = LoadOr(Identity(), x + vectors * kLanes, count % kLanes);
     for (int64_t first = 0; first < vectors; first += kBand) {
-      total = Combine(total, Column(x + first * kLanes, kLanes, std::min(kBand, vectors - first), kLanes));
+      total = Combine(total,
+                      Column(x + first * kLanes, kLanes, std::min(kBand, vectors - first), kLanes));
     }
     SNUGFIT_UNROLL for (int64_t left = kLanes; left > 1; left /= 2) {
       total = Combine(hn::ConcatEven(kFloats, total, total), hn::ConcatOdd(kFloats, total, total));
@@ -85,7 +87,8 @@ struct Reducer {
 
 }  // namespace
 
-void ReduceMiddle(ReduceKind kind, const float* x, const ReduceShape& shape, float scale, float* y) {
+void ReduceMiddle(ReduceKind kind, const float* x, const ReduceShape& shape, float scale,
+                  float* y) {
   if (kind == ReduceKind::kMax) return Reducer<ReduceKind::kMax>::Reduce(x, shape, scale, y);
   if (kind == ReduceKind::kMin) return Reducer<ReduceKind::kMin>::Reduce(x, shape, scale, y);
   if (kind == ReduceKind::kProd) return Reducer<ReduceKind::kProd>::Reduce(x, shape, scale, y);
@@ -100,7 +103,8 @@ namespace snugfit::cpu {
 
 HWY_EXPORT(ReduceMiddle);
 
-void ReduceMiddle(ReduceKind kind, const float* x, const ReduceShape& shape, float scale, float* y) {
+void ReduceMiddle(ReduceKind kind, const float* x, const ReduceShape& shape, float scale,
+                  float* y) {
   HWY_DYNAMIC_DISPATCH(ReduceMiddle)(kind, x, shape, scale, y);
 }
 

@@ -9,10 +9,12 @@
 HWY_BEFORE_NAMESPACE();
 namespace snugfit::cpu::HWY_NAMESPACE {
 
-void ResampleRows(const SparseMatrix& matrix, int64_t begin, int64_t end, int64_t columns, const float* x, float* y) {
+void ResampleRows(const SparseMatrix& matrix, int64_t begin, int64_t end, int64_t columns,
+                  const float* x, float* y) {
   constexpr int64_t kLeastForVectors = 4;
   for (int64_t row = begin; row < end; ++row) {
-    const std::span taps(matrix.taps.data() + matrix.starts[row], matrix.taps.data() + matrix.starts[row + 1]);
+    const std::span taps(matrix.taps.data() + matrix.starts[row],
+                         matrix.taps.data() + matrix.starts[row + 1]);
     float* const target = y + row * columns;
     if (columns < kLeastForVectors) {
       for (int64_t i = 0; i < columns; ++i) {
@@ -24,7 +26,8 @@ void ResampleRows(const SparseMatrix& matrix, int64_t begin, int64_t end, int64_
     }
     ForEachVector(columns, [=](int64_t i, int64_t lanes) HWY_ATTR {
       Vec sum = Zeros();
-      for (const Tap tap : taps) sum = hn::MulAdd(Splat(tap.weight), Load(x + tap.position * columns + i, lanes), sum);
+      for (const Tap tap : taps)
+        sum = hn::MulAdd(Splat(tap.weight), Load(x + tap.position * columns + i, lanes), sum);
       Store(sum, target + i, lanes);
     });
   }
@@ -38,7 +41,8 @@ namespace snugfit::cpu {
 
 HWY_EXPORT(ResampleRows);
 
-void ResampleRows(const SparseMatrix& matrix, int64_t begin, int64_t end, int64_t columns, const float* x, float* y) {
+void ResampleRows(const SparseMatrix& matrix, int64_t begin, int64_t end, int64_t columns,
+                  const float* x, float* y) {
   HWY_DYNAMIC_DISPATCH(ResampleRows)(matrix, begin, end, columns, x, y);
 }
 

@@ -14,9 +14,8 @@ namespace snugfit::cpu::HWY_NAMESPACE {
 Exponentials SoftmaxRow(const float* x, int64_t count, float scale, float* y) {
   const Vec lowest = Splat(-std::numeric_limits<float>::infinity());
   Vec largest = lowest;
-  ForEachVector(count, [&](int64_t i, int64_t lanes) HWY_ATTR {
-    largest = hn::Max(largest, LoadOr(lowest, x + i, lanes));
-  });
+  ForEachVector(count, [&](int64_t i, int64_t lanes)
+                           HWY_ATTR { largest = hn::Max(largest, LoadOr(lowest, x + i, lanes)); });
   largest = hn::MaxOfLanes(kFloats, largest);
   Vec sums = Zeros();
   ForEachVector(count, [&](int64_t i, int64_t lanes) HWY_ATTR {

@@ -23,7 +23,9 @@ HWY_INLINE Vec HardSigmoid(Vec x) {
 constexpr float kGeluLinear = 1.59576912F;
 constexpr float kGeluCubic = kGeluLinear * 0.044715F;
 
-HWY_INLINE Vec GeluTanhGate(Vec x) { return Sigmoid(x * Polynomial(x * x, {kGeluLinear, kGeluCubic})); }
+HWY_INLINE Vec GeluTanhGate(Vec x) {
+  return Sigmoid(x * Polynomial(x * x, {kGeluLinear, kGeluCubic}));
+}
 
 // The derivative of x * gate, where the gate is a sigmoid whose argument rises by `slope`.
 HWY_INLINE Vec GatedDerivative(Vec x, Vec gate, Vec slope) {
@@ -68,9 +70,8 @@ HWY_INLINE void MapWithin(UnaryKind kind, float low, float high, const float* x,
 void UnaryRun(UnaryKind kind, const float* x, float* y, int64_t count) {
   using enum UnaryKind;
   const auto map = [=](const auto& function) HWY_ATTR { Map(x, y, count, function); };
-  const auto within = [=](float low, float high, const auto& function) HWY_ATTR {
-    MapWithin(kind, low, high, x, y, count, function);
-  };
+  const auto within = [=](float low, float high, const auto& function)
+                          HWY_ATTR { MapWithin(kind, low, high, x, y, count, function); };
   constexpr float kBelowOne = 1 - FLT_EPSILON;
   constexpr float kMostAngle = 1000;  // reducing a larger one loses digits
   // clang-format off
@@ -132,7 +133,8 @@ void UnaryGradRun(UnaryKind kind, const float* dy, const float* at, float* dx, i
       return times(SNUGFIT_OF(x, Sigmoid(x)));
     case UnaryKind::kHardSwish:
       return times([](Vec x) HWY_ATTR {
-        return hn::IfThenElse(hn::Abs(x) < Splat(3), Polynomial(x, {0.5F, 1.0F / 3}), HardSigmoid(x));
+        return hn::IfThenElse(hn::Abs(x) < Splat(3), Polynomial(x, {0.5F, 1.0F / 3}),
+                              HardSigmoid(x));
       });
     case UnaryKind::kSilu:
       return times(SNUGFIT_OF(x, GatedDerivative(x, Sigmoid(x), Splat(1))));
@@ -144,7 +146,8 @@ void UnaryGradRun(UnaryKind kind, const float* dy, const float* at, float* dx, i
       });
     case UnaryKind::kGeluTanh:
       return times([](Vec x) HWY_ATTR {
-        return GatedDerivative(x, GeluTanhGate(x), Polynomial(x * x, {kGeluLinear, 3 * kGeluCubic}));
+        return GatedDerivative(x, GeluTanhGate(x),
+                               Polynomial(x * x, {kGeluLinear, 3 * kGeluCubic}));
       });
     default:
       Ensure(false, "an activation has a gradient kernel");

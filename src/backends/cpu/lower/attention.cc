@@ -35,14 +35,21 @@ class Heads {
     int64_t heads;
     int64_t width;
 
-    int64_t Offset(int64_t head) const { return (head / heads * positions * heads + head % heads) * width; }
-    Matrix Read(const float* data, int64_t head) const { return {data + Offset(head), heads * width}; }
-    Sink Write(float* data, int64_t head, bool adds = false) const { return Sink::Into(data + Offset(head), heads * width, adds); }
+    int64_t Offset(int64_t head) const {
+      return (head / heads * positions * heads + head % heads) * width;
+    }
+    Matrix Read(const float* data, int64_t head) const {
+      return {data + Offset(head), heads * width};
+    }
+    Sink Write(float* data, int64_t head, bool adds = false) const {
+      return Sink::Into(data + Offset(head), heads * width, adds);
+    }
   };
 
   int64_t block_floats() const { return RoundUp(block_rows_ * keys_, 16); }
   // The softmax of `rows` queries from `first` on.
-  void Weigh(const KernelCall& call, int64_t head, int64_t first, int64_t rows, float* weights, float* panel) const;
+  void Weigh(const KernelCall& call, int64_t head, int64_t first, int64_t rows, float* weights,
+             float* panel) const;
 
   op::Attention op_;
   int first_input_;
@@ -68,7 +75,8 @@ Heads::Heads(const op::Attention& attention, const Lowering& lowering, int first
   keys_ = k_.positions;
   // Keys and values are packed anew for each block, so blocks are as tall as the cache allows.
   constexpr int64_t kScoreFloats = 64 * kKiB;
-  const int64_t most_rows = std::clamp<int64_t>(kScoreFloats / std::max<int64_t>(keys_, 1), 48, 192);
+  const int64_t most_rows =
+      std::clamp<int64_t>(kScoreFloats / std::max<int64_t>(keys_, 1), 48, 192);
   block_rows_ = queries_ == 0 ? 1 : CeilDiv(queries_, CeilDiv(queries_, most_rows));
   batch_.pop_back();
   batch_.erase(batch_.end() - 2);
@@ -79,22 +87,29 @@ Heads::Heads(const op::Attention& attention, const Lowering& lowering, int first
 
 double Heads::ForwardWork() const {
   const double softmax = 8 * kWorkPerElement * static_cast<double>(queries_ * keys_);
-  return static_cast<double>(count()) * (ProductSize{queries_, q_.width, keys_}.Work() + softmax + ProductSize{queries_, keys_, v_.width}.Work());
+  return static_cast<double>(count()) * (ProductSize{queries_, q_.width, keys_}.Work() + softmax +
+                                         ProductSize{queries_, keys_, v_.width}.Work());
 }
 
 int64_t Heads::ScratchBytes(int score_blocks) const {
   const int64_t side = std::max({block_rows_, keys_, q_.width, v_.width});
-  return (score_blocks * block_floats() + ProductSize{1, side, side}.ScratchFloats()) * int64_t{sizeof(float)};
+  return (score_blocks * block_floats() + ProductSize{1, side, side}.ScratchFloats()) *
+         int64_t{sizeof(float)};
 }
 
-void Heads::Weigh(const KernelCall& call, int64_t head, int64_t first, int64_t rows, float* weights, float* panel) const {
+void Heads::Weigh(const KernelCall& call, int64_t head, int64_t first, int64_t rows, float* weights,
+                  float* panel) const {
   Multiply({rows, q_.width, keys_}, q_.Read(call.input(first_input_), head).At(first, 0),
-           k_.Read(call.input(first_input_ + 1), head).Transposed(), {.data = weights, .stride = keys_}, panel);
+           k_.Read(call.input(first_input_ + 1), head).Transposed(),
+           {.data = weights, .stride = keys_}, panel);
   BinaryRun(BinaryKind::kMul, weights, 1, &op_.scale, 0, weights, rows * keys_);
-  const float* mask = mask_strides_.empty() ? nullptr : call.input(first_input_ + 3) + OffsetAt(head, batch_, mask_strides_);
+  const float* mask = mask_strides_.empty()
+                          ? nullptr
+                          : call.input(first_input_ + 3) + OffsetAt(head, batch_, mask_strides_);
   for (int64_t query = first; query < first + rows; ++query, weights += keys_) {
     if (mask != nullptr) {
-      BinaryRun(BinaryKind::kAdd, weights, 1, mask + query * mask_strides_.end()[-2], 1, weights, keys_);
+      BinaryRun(BinaryKind::kAdd, weights, 1, mask + query * mask_strides_.end()[-2], 1, weights,
+                keys_);
     }
     if (std::isnan(SoftmaxRow(weights, keys_, 1, weights).sum) && op_.zero_nan_rows) {
       std::fill_n(weights, keys_, 0.0F);
@@ -107,7 +122,8 @@ void Heads::Forward(const KernelCall& call, int64_t head, int64_t block, float* 
   const int64_t rows = std::min(block_rows_, queries_ - first);
   float* panel = scratch + block_floats();
   Weigh(call, head, first, rows, scratch, panel);
-  Multiply({rows, keys_, v_.width}, {scratch, keys_}, v_.Read(call.input(2), head), y_.Write(call.output(), head).At(first), panel);
+  Multiply({rows, keys_, v_.width}, {scratch, keys_}, v_.Read(call.input(2), head),
+           y_.Write(call.output(), head).At(first), panel);
 }
 
 // With p the weights and s the scores: dv = p' dy, dp = dy v', dq = ds k, and dk = ds' q.
@@ -119,10 +135,14 @@ void Heads::Backward(const KernelCall& call, int64_t head, float* scratch) const
     const int64_t rows = std::min(block_rows_, queries_ - first);
     const Matrix dy = y_.Read(call.input(0), head).At(first, 0);
     Weigh(call, head, first, rows, p, panel);
-    Multiply({keys_, rows, v_.width}, {p, keys_, true}, dy, v_.Write(call.output(2), head, first > 0), panel);
-    Multiply({rows, v_.width, keys_}, dy, v_.Read(call.input(3), head).Transposed(), {.data = ds, .stride = keys_}, panel);
-    for (int64_t at = 0; at < rows * keys_; at += keys_) SoftmaxGradRow(ds + at, p + at, keys_, op_.scale, ds + at);
-    Multiply({rows, keys_, q_.width}, {ds, keys_}, k_.Read(call.input(2), head), q_.Write(call.output(0), head).At(first), panel);
+    Multiply({keys_, rows, v_.width}, {p, keys_, true}, dy,
+             v_.Write(call.output(2), head, first > 0), panel);
+    Multiply({rows, v_.width, keys_}, dy, v_.Read(call.input(3), head).Transposed(),
+             {.data = ds, .stride = keys_}, panel);
+    for (int64_t at = 0; at < rows * keys_; at += keys_)
+      SoftmaxGradRow(ds + at, p + at, keys_, op_.scale, ds + at);
+    Multiply({rows, keys_, q_.width}, {ds, keys_}, k_.Read(call.input(2), head),
+             q_.Write(call.output(0), head).At(first), panel);
     Multiply({keys_, rows, q_.width}, {ds, keys_, true}, q_.Read(call.input(1), head).At(first, 0),
              k_.Write(call.output(1), head, first > 0), panel);
   }
@@ -130,10 +150,13 @@ void Heads::Backward(const KernelCall& call, int64_t head, float* scratch) const
 
 // A task that calls body(call, item, scratch) for `items` items.
 template <class Body>
-Task ShareItems(const Lowering& lowering, int64_t items, double work, int64_t scratch_bytes, Body body) {
-  const auto kernel = [=, parts = PartsFor(work, lowering.options().threads)](const KernelCall& call) {
+Task ShareItems(const Lowering& lowering, int64_t items, double work, int64_t scratch_bytes,
+                Body body) {
+  const auto kernel = [=,
+                       parts = PartsFor(work, lowering.options().threads)](const KernelCall& call) {
     ForEachShare(call, items, parts, [&](const Share& share) {
-      for (int64_t item = share.begin; item < share.end; ++item) body(call, item, call.thread_scratch(share.thread));
+      for (int64_t item = share.begin; item < share.end; ++item)
+        body(call, item, call.thread_scratch(share.thread));
     });
   };
   return {.kernel = kernel, .thread_scratch_bytes = scratch_bytes, .work = work};
@@ -141,17 +164,21 @@ Task ShareItems(const Lowering& lowering, int64_t items, double work, int64_t sc
 
 void LowerAttention(const op::Attention& attention, Lowering& lowering) {
   const Heads heads(attention, lowering, 0);
-  lowering.Emit(ShareItems(lowering, heads.count() * heads.blocks(), heads.ForwardWork(), heads.ScratchBytes(1),
-                           [heads](const KernelCall& call, int64_t item, float* scratch) {
-                             heads.Forward(call, item / heads.blocks(), item % heads.blocks(), scratch);
-                           }));
+  lowering.Emit(ShareItems(
+      lowering, heads.count() * heads.blocks(), heads.ForwardWork(), heads.ScratchBytes(1),
+      [heads](const KernelCall& call, int64_t item, float* scratch) {
+        heads.Forward(call, item / heads.blocks(), item % heads.blocks(), scratch);
+      }));
 }
 
 void LowerAttentionGrad(const op::AttentionGrad& gradient, Lowering& lowering) {
   const Heads heads(gradient.attention, lowering, 1);
   constexpr double kProductsOverForward = 5.0 / 2;
-  lowering.Emit(ShareItems(lowering, heads.count(), kProductsOverForward * heads.ForwardWork(), heads.ScratchBytes(2),
-                           [heads](const KernelCall& call, int64_t head, float* scratch) { heads.Backward(call, head, scratch); }));
+  lowering.Emit(ShareItems(lowering, heads.count(), kProductsOverForward * heads.ForwardWork(),
+                           heads.ScratchBytes(2),
+                           [heads](const KernelCall& call, int64_t head, float* scratch) {
+                             heads.Backward(call, head, scratch);
+                           }));
 }
 
 }  // namespace

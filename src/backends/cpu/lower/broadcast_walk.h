@@ -18,9 +18,13 @@ class BroadcastWalk {
     int64_t count;
 
     template <class T = float>
-    const T* input(int index) const { return reinterpret_cast<const T*>(x[index]); }
+    const T* input(int index) const {
+      return reinterpret_cast<const T*>(x[index]);
+    }
     template <class T = float>
-    T* output() const { return reinterpret_cast<T*>(y); }
+    T* output() const {
+      return reinterpret_cast<T*>(y);
+    }
   };
   using Body = FunctionRef<void(const Run&)>;
 

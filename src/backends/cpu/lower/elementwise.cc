@@ -28,19 +28,24 @@ constexpr int64_t kUnaryCost = 3;
 
 void LowerUnary(const op::Unary& unary, Lowering& lowering) {
   const DType working = WorkingType(lowering.output_type().dtype);
-  const auto kernel = [kind = unary.kind, working, count = lowering.output_type().elements()](const KernelCall& call) {
+  const auto kernel = [kind = unary.kind, working,
+                       count = lowering.output_type().elements()](const KernelCall& call) {
     call.ParallelRange(count, kUnaryCost, [&](int64_t begin, int64_t end) {
-      if (working == DType::kFloat32) return UnaryRun(kind, call.input(0) + begin, call.output() + begin, end - begin);
-      PlainUnaryRun(kind, working, call.input<uint64_t>(0) + begin, call.output<uint64_t>() + begin, end - begin);
+      if (working == DType::kFloat32)
+        return UnaryRun(kind, call.input(0) + begin, call.output() + begin, end - begin);
+      PlainUnaryRun(kind, working, call.input<uint64_t>(0) + begin, call.output<uint64_t>() + begin,
+                    end - begin);
     });
   };
   EmitInWorkingType(lowering, working, InPlace(lowering, kernel));
 }
 
 void LowerUnaryGrad(const op::UnaryGrad& gradient, Lowering& lowering) {
-  const auto kernel = [kind = gradient.kind, count = lowering.output_type().elements()](const KernelCall& call) {
+  const auto kernel = [kind = gradient.kind,
+                       count = lowering.output_type().elements()](const KernelCall& call) {
     call.ParallelRange(count, kUnaryCost, [&](int64_t begin, int64_t end) {
-      UnaryGradRun(kind, call.input(0) + begin, call.input(1) + begin, call.output() + begin, end - begin);
+      UnaryGradRun(kind, call.input(0) + begin, call.input(1) + begin, call.output() + begin,
+                   end - begin);
     });
   };
   lowering.Emit(InPlace(lowering, kernel));
@@ -50,7 +55,8 @@ void LowerFloatComparison(BinaryKind kind, Lowering& lowering) {
   const BroadcastWalk walk(lowering, {sizeof(bool), sizeof(float), sizeof(float)});
   lowering.Emit({.kernel = [kind, walk](const KernelCall& call) {
     walk.ForEachRun(call, [&](const Run& run) {
-      CompareRun(kind, run.input(0), run.steps[0], run.input(1), run.steps[1], run.output<uint8_t>(), run.count);
+      CompareRun(kind, run.input(0), run.steps[0], run.input(1), run.steps[1],
+                 run.output<uint8_t>(), run.count);
     });
   }});
 }
@@ -65,7 +71,8 @@ void LowerBinary(const op::Binary& binary, Lowering& lowering) {
     }
   }
   const int64_t size = SizeOf(working);
-  const auto kernel = [kind, working, walk = BroadcastWalk(lowering, {size, size, size})](const KernelCall& call) {
+  const auto kernel = [kind, working,
+                       walk = BroadcastWalk(lowering, {size, size, size})](const KernelCall& call) {
     walk.ForEachRun(call, [&](const Run& run) {
       CombineRun(kind, working, run.x[0], run.steps[0], run.x[1], run.steps[1], run.y, run.count);
     });
@@ -86,10 +93,12 @@ void SelectAnySize(const Run& run, int64_t size) {
 
 void LowerSelect(const op::Select& /*select*/, Lowering& lowering) {
   const int64_t size = SizeOf(lowering.output_type().dtype);
-  const auto kernel = [size, walk = BroadcastWalk(lowering, {size, sizeof(bool), size, size})](const KernelCall& call) {
+  const auto kernel = [size, walk = BroadcastWalk(lowering, {size, sizeof(bool), size, size})](
+                          const KernelCall& call) {
     walk.ForEachRun(call, [&](const Run& run) {
       if (size != sizeof(float) || run.steps[0] == 0) return SelectAnySize(run, size);
-      SelectRun(run.input<uint8_t>(0), run.input(1), run.steps[1], run.input(2), run.steps[2], run.output(), run.count);
+      SelectRun(run.input<uint8_t>(0), run.input(1), run.steps[1], run.input(2), run.steps[2],
+                run.output(), run.count);
     });
   };
   lowering.Emit(InPlace(lowering, kernel));
@@ -108,6 +117,8 @@ void LowerCast(const op::Cast& cast, Lowering& lowering) {
 
 }  // namespace
 
-void AddElementwiseRules(LoweringRules& rules) { rules.Add(LowerUnary, LowerUnaryGrad, LowerBinary, LowerSelect, LowerCast); }
+void AddElementwiseRules(LoweringRules& rules) {
+  rules.Add(LowerUnary, LowerUnaryGrad, LowerBinary, LowerSelect, LowerCast);
+}
 
 }  // namespace snugfit::cpu

@@ -11,7 +11,8 @@ namespace snugfit::cpu {
 namespace {
 
 int64_t PositionOf(int64_t index, int64_t size) {
-  if (index < -size || index >= size) Reject("index {} lies outside an axis of {} positions", index, size);
+  if (index < -size || index >= size)
+    Reject("index {} lies outside an axis of {} positions", index, size);
   return index < 0 ? index + size : index;
 }
 
@@ -21,7 +22,8 @@ class Picks {
  public:
   Picks(const op::Gather& gather, const Lowering& lowering, DType dtype)
       : table_(lowering.input_type(0).shape, gather.axis),
-        outer_per_batch_(AxisSplit(lowering.input_type(0).shape, gather.batch_axes, gather.axis).size),
+        outer_per_batch_(
+            AxisSplit(lowering.input_type(0).shape, gather.batch_axes, gather.axis).size),
         picks_(ElementCount(std::span(lowering.input_type(1).shape).subspan(gather.batch_axes))),
         wide_indices_(lowering.input_type(1).dtype == DType::kInt64),
         row_bytes_(table_.inner * SizeOf(dtype)) {}
@@ -36,7 +38,8 @@ class Picks {
       const int64_t outer = row / picks_;
       int64_t at = outer / outer_per_batch_ * picks_ + row % picks_;
       for (const int64_t last = std::min(end, (outer + 1) * picks_); row < last; ++row, ++at) {
-        const int64_t index = wide_indices_ ? call.input<int64_t>(1)[at] : call.input<int32_t>(1)[at];
+        const int64_t index =
+            wide_indices_ ? call.input<int64_t>(1)[at] : call.input<int32_t>(1)[at];
         body((outer * table_.size + PositionOf(index, table_.size)) * row_bytes_, row * row_bytes_);
       }
     }
@@ -61,13 +64,15 @@ class Picks {
 void LowerGather(const op::Gather& gather, Lowering& lowering) {
   const TensorType& type = lowering.output_type();
   const auto kernel = [picks = Picks(gather, lowering, type.dtype)](const KernelCall& call) {
-    call.ParallelRange(picks.table().outer * picks.picks(), picks.table().inner, [&](int64_t begin, int64_t end) {
-      picks.ForEach(call, begin, end, [&](int64_t in_table, int64_t in_picked) {
-        picks.CopyRow(call.inputs[0].data + in_table, call.outputs[0].data + in_picked);
-      });
-    });
+    call.ParallelRange(
+        picks.table().outer * picks.picks(), picks.table().inner, [&](int64_t begin, int64_t end) {
+          picks.ForEach(call, begin, end, [&](int64_t in_table, int64_t in_picked) {
+            picks.CopyRow(call.inputs[0].data + in_table, call.outputs[0].data + in_picked);
+          });
+        });
   };
-  lowering.Emit({.kernel = kernel, .work = 2 * kWorkPerElement * static_cast<double>(type.elements())});
+  lowering.Emit(
+      {.kernel = kernel, .work = 2 * kWorkPerElement * static_cast<double>(type.elements())});
 }
 
 BinaryKind KindOf(ScatterMode mode) {
@@ -81,7 +86,8 @@ void LowerScatter(const op::Scatter& scatter, Lowering& lowering) {
   const TensorType& type = lowering.output_type();
   const bool replaces = scatter.mode == ScatterMode::kReplace;
   const DType dtype = replaces ? type.dtype : WorkingType(type.dtype);
-  const auto kernel = [=, picks = Picks(scatter.gather, lowering, dtype), kind = KindOf(scatter.mode),
+  const auto kernel = [=, picks = Picks(scatter.gather, lowering, dtype),
+                       kind = KindOf(scatter.mode),
                        bytes = type.elements() * SizeOf(dtype)](const KernelCall& call) {
     CopyUnlessInPlace(call, bytes);
     const int64_t inner = picks.table().inner;
@@ -105,7 +111,8 @@ void LowerScatter(const op::Scatter& scatter, Lowering& lowering) {
 }
 
 void LowerFlatIndex(const op::FlatIndex& flat, Lowering& lowering) {
-  lowering.Emit({.kernel = [sizes = flat.sizes, count = lowering.output_type().elements()](const KernelCall& call) {
+  lowering.Emit({.kernel = [sizes = flat.sizes,
+                            count = lowering.output_type().elements()](const KernelCall& call) {
     const auto* coordinate = call.input<int64_t>(0);
     for (int64_t& position : std::span(call.output<int64_t>(), count)) {
       position = 0;
@@ -116,6 +123,8 @@ void LowerFlatIndex(const op::FlatIndex& flat, Lowering& lowering) {
 
 }  // namespace
 
-void AddIndexingRules(LoweringRules& rules) { rules.Add(LowerGather, LowerScatter, LowerFlatIndex); }
+void AddIndexingRules(LoweringRules& rules) {
+  rules.Add(LowerGather, LowerScatter, LowerFlatIndex);
+}
 
 }  // namespace snugfit::cpu

@@ -38,12 +38,16 @@ void PackPanel(const Matrix& b, int64_t depth, int64_t columns, int64_t lanes, f
   TransposeRows(b.data, b.stride, columns, depth, panel, width);
 }
 
-void MultiplyByPanel(const ProductSize& size, const Matrix& a, const Offsets& offsets, const float* panel, const Sink& sink) {
+void MultiplyByPanel(const ProductSize& size, const Matrix& a, const Offsets& offsets,
+                     const float* panel, const Sink& sink) {
   if (a.transposed) {
-    return MultiplyPanel(ColumnMajorA{a.data, size.rows, offsets.First(size.depth)}, panel, size.columns, sink);
+    return MultiplyPanel(ColumnMajorA{a.data, size.rows, offsets.First(size.depth)}, panel,
+                         size.columns, sink);
   }
   for (int64_t row = 0; row < size.rows; row += offsets.count()) {
-    const RowMajorA rows{a.At(row, 0).data, offsets.First(std::min(offsets.count(), size.rows - row)), offsets.First(1), size.depth};
+    const RowMajorA rows{a.At(row, 0).data,
+                         offsets.First(std::min(offsets.count(), size.rows - row)),
+                         offsets.First(1), size.depth};
     MultiplyPanel(rows, panel, size.columns, sink.At(row));
   }
 }
@@ -57,10 +61,12 @@ double ProductSize::Work() const {
 
 int64_t ProductSize::ScratchFloats() const {
   const VectorUnit unit = ActiveVectorUnit();
-  return std::min(depth, kMostSteps) * std::min(RoundUp(columns, unit.lanes), unit.tile_vectors * unit.lanes);
+  return std::min(depth, kMostSteps) *
+         std::min(RoundUp(columns, unit.lanes), unit.tile_vectors * unit.lanes);
 }
 
-void Multiply(const ProductSize& size, const Matrix& a, const Matrix& b, const Sink& sink, float* scratch) {
+void Multiply(const ProductSize& size, const Matrix& a, const Matrix& b, const Sink& sink,
+              float* scratch) {
   const int64_t lanes = ActiveVectorUnit().lanes;
   const int64_t width = PanelWidthFor(size.columns);
   const Offsets offsets(a.stride, a.transposed ? size.depth : size.rows);

@@ -15,7 +15,8 @@ struct Matrix {
   Matrix Transposed() const { return {data, stride, !transposed}; }
   // From that row and column on.
   Matrix At(int64_t row, int64_t column) const {
-    return {data + (transposed ? column * stride + row : row * stride + column), stride, transposed};
+    return {data + (transposed ? column * stride + row : row * stride + column), stride,
+            transposed};
   }
 };
 
@@ -30,6 +31,7 @@ struct ProductSize {
 };
 
 // Packs `b` into `scratch`, a panel at a time. The sink has no mask.
-void Multiply(const ProductSize& size, const Matrix& a, const Matrix& b, const Sink& sink, float* scratch);
+void Multiply(const ProductSize& size, const Matrix& a, const Matrix& b, const Sink& sink,
+              float* scratch);
 
 }  // namespace snugfit::cpu

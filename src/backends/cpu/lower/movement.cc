@@ -42,7 +42,8 @@ void LowerView(const View& view, Lowering& lowering) {
   const auto kernel = [copy, offset = view.offset * size](const KernelCall& call) {
     copy.Run(call, call.inputs[0].data + offset, call.outputs[0].data);
   };
-  lowering.Emit({.kernel = kernel, .work = 2 * kWorkPerElement * static_cast<double>(type.elements())});
+  lowering.Emit(
+      {.kernel = kernel, .work = 2 * kWorkPerElement * static_cast<double>(type.elements())});
 }
 
 void LowerReshape(const op::Reshape& /*reshape*/, Lowering& lowering) { lowering.EmitView(0); }
@@ -75,7 +76,8 @@ void LowerPad(const op::Pad& pad, Lowering& lowering) {
 
 void AddRun(const float* part, float* sum, int64_t step, int64_t count) {
   constexpr int64_t kLeastForVectors = 8;
-  if (step == 1 && count >= kLeastForVectors) return BinaryRun(BinaryKind::kAdd, sum, 1, part, 1, sum, count);
+  if (step == 1 && count >= kLeastForVectors)
+    return BinaryRun(BinaryKind::kAdd, sum, 1, part, 1, sum, count);
   for (int64_t i = 0; i < count; ++i) sum[i * step] += part[i];
 }
 
@@ -83,16 +85,20 @@ void LowerAddToRegion(const op::AddToRegion& add, Lowering& lowering) {
   const TensorType& part = lowering.input_type(1);
   const View view = ViewOf(add.region, lowering.output_type().shape);
   const StridedWalk walk(part.shape, {view.strides, DenseStrides(part.shape)});
-  const auto kernel = [walk, offset = view.offset, bytes = lowering.output_type().bytes()](const KernelCall& call) {
+  const auto kernel = [walk, offset = view.offset,
+                       bytes = lowering.output_type().bytes()](const KernelCall& call) {
     CopyUnlessInPlace(call, bytes);
     walk.Run(call, [&](const StridedWalk::Block& block) {
       for (int64_t row = 0; row < block.rows; ++row) {
         AddRun(call.input(1) + block.at[1] + row * block.columns,
-               call.output() + offset + block.at[0] + row * walk.row_steps()[0], walk.steps()[0], block.columns);
+               call.output() + offset + block.at[0] + row * walk.row_steps()[0], walk.steps()[0],
+               block.columns);
       }
     });
   };
-  lowering.Emit({.kernel = kernel, .work = 3 * kWorkPerElement * static_cast<double>(part.elements()), .overwritable = {0}});
+  lowering.Emit({.kernel = kernel,
+                 .work = 3 * kWorkPerElement * static_cast<double>(part.elements()),
+                 .overwritable = {0}});
 }
 
 void LowerResample(const op::Resample& resample, Lowering& lowering) {
@@ -100,7 +106,8 @@ void LowerResample(const op::Resample& resample, Lowering& lowering) {
   lowering.Emit({.kernel = [y, matrix = resample.matrix](const KernelCall& call) {
     call.ParallelRange(y.outer * y.size, 2 * y.inner, [&](int64_t begin, int64_t end) {
       ForEachPiece({begin, end}, y.size, [&](int64_t outer, Interval rows) {
-        ResampleRows(*matrix, rows.begin, rows.end, y.inner, call.input(0) + outer * matrix->columns * y.inner,
+        ResampleRows(*matrix, rows.begin, rows.end, y.inner,
+                     call.input(0) + outer * matrix->columns * y.inner,
                      call.output() + outer * y.size * y.inner);
       });
     });
@@ -116,7 +123,8 @@ void LowerConcat(const op::Concat& concat, Lowering& lowering) {
   int64_t offset = 0;
   for (int index = 0; index < std::ssize(lowering.node().inputs); ++index) {
     const Shape& shape = lowering.input_type(index).shape;
-    copies.emplace_back(StridedCopy(lowering.input_type(index), DenseStrides(shape), strides), offset);
+    copies.emplace_back(StridedCopy(lowering.input_type(index), DenseStrides(shape), strides),
+                        offset);
     if (IsContiguous({0, strides}, shape)) {
       task.parts.push_back({index, ElementCount(shape) * size, offset});
     } else if (concat.axis == type.rank() - 1) {
@@ -138,7 +146,8 @@ void LowerConcat(const op::Concat& concat, Lowering& lowering) {
 }  // namespace
 
 void AddMovementRules(LoweringRules& rules) {
-  rules.Add(LowerReshape, LowerTranspose, LowerBroadcast, LowerSlice, LowerPad, LowerAddToRegion, LowerResample, LowerConcat);
+  rules.Add(LowerReshape, LowerTranspose, LowerBroadcast, LowerSlice, LowerPad, LowerAddToRegion,
+            LowerResample, LowerConcat);
 }
 
 }  // namespace snugfit::cpu

@@ -13,15 +13,18 @@ const float* InputOrNull(const KernelCall& call, size_t index) {
 }
 
 // A row of input `x`, which the scale follows.
-NormRow RowOf(const op::Normalize& normalize, const KernelCall& call, size_t x, int64_t row, int64_t count) {
-  return {call.input(x) + row * count, InputOrNull(call, x + 1), count, normalize.kind == NormKind::kLayer, normalize.epsilon};
+NormRow RowOf(const op::Normalize& normalize, const KernelCall& call, size_t x, int64_t row,
+              int64_t count) {
+  return {call.input(x) + row * count, InputOrNull(call, x + 1), count,
+          normalize.kind == NormKind::kLayer, normalize.epsilon};
 }
 
 void LowerNormalize(const op::Normalize& normalize, Lowering& lowering) {
   const auto kernel = [normalize, x = AxisSplit(lowering.output_type())](const KernelCall& call) {
     call.ParallelRange(x.outer, 2 * x.size, [&](int64_t begin, int64_t end) {
       for (int64_t row = begin; row < end; ++row) {
-        NormalizeRow(RowOf(normalize, call, 0, row, x.size), InputOrNull(call, 2), call.output() + row * x.size);
+        NormalizeRow(RowOf(normalize, call, 0, row, x.size), InputOrNull(call, 2),
+                     call.output() + row * x.size);
       }
     });
   };
@@ -40,14 +43,19 @@ void LowerNormalizeGrad(const op::NormalizeGrad& gradient, Lowering& lowering) {
       float* sums = gradient.with_weights ? all_sums + rows.part * sums_each : nullptr;
       std::fill_n(sums, sums_each, 0.0F);
       for (int64_t row = rows.begin; row < rows.end; ++row) {
-        NormalizeGradRow(RowOf(gradient.normalize, call, 1, row, x.size), call.input(0) + row * x.size, call.output() + row * x.size, sums);
+        NormalizeGradRow(RowOf(gradient.normalize, call, 1, row, x.size),
+                         call.input(0) + row * x.size, call.output() + row * x.size, sums);
       }
     });
     for (size_t output = 1; output < call.outputs.size(); ++output) {
-      SumRows(all_sums + (output - 1) * x.size, sums_each, parts, x.size, 1, {.data = call.output(output)});
+      SumRows(all_sums + (output - 1) * x.size, sums_each, parts, x.size, 1,
+              {.data = call.output(output)});
     }
   };
-  lowering.Emit({.kernel = kernel, .scratch_bytes = parts * sums_each * int64_t{sizeof(float)}, .work = work, .overwritable = {0, 1}});
+  lowering.Emit({.kernel = kernel,
+                 .scratch_bytes = parts * sums_each * int64_t{sizeof(float)},
+                 .work = work,
+                 .overwritable = {0, 1}});
 }
 
 }  // namespace

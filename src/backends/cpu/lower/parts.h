@@ -20,7 +20,8 @@ struct Share {
 };
 
 // For kernels that need scratch, or a sum of their own for each part.
-inline void ForEachShare(const KernelCall& call, int64_t count, int64_t parts, FunctionRef<void(const Share&)> body) {
+inline void ForEachShare(const KernelCall& call, int64_t count, int64_t parts,
+                         FunctionRef<void(const Share&)> body) {
   call.ParallelFor(parts, [&](int64_t part, int thread) {
     body({part, count * part / parts, count * (part + 1) / parts, thread});
   });

@@ -29,10 +29,12 @@ void CopyRows(int64_t rows, int64_t columns, const T* source, Steps from, T* tar
 }
 
 template <class T>
-void CopyAs(int64_t rows, int64_t columns, const std::byte* source_bytes, Steps from, std::byte* target_bytes, Steps to) {
+void CopyAs(int64_t rows, int64_t columns, const std::byte* source_bytes, Steps from,
+            std::byte* target_bytes, Steps to) {
   const auto* source = reinterpret_cast<const T*>(source_bytes);
   auto* target = reinterpret_cast<T*>(target_bytes);
-  if (columns >= kShortRun || rows <= columns) return CopyRows(rows, columns, source, from, target, to);
+  if (columns >= kShortRun || rows <= columns)
+    return CopyRows(rows, columns, source, from, target, to);
   // Down the columns instead, in bands that stay in cache.
   constexpr int64_t kBand = 256;
   for (int64_t row = 0; row < rows; row += kBand) {
@@ -44,8 +46,10 @@ void CopyAs(int64_t rows, int64_t columns, const std::byte* source_bytes, Steps 
 // Row-major, but with the axis along which the source is contiguous next to last if it is not
 // last. A block is then a matrix transposition.
 StridedWalk WalkFor(const Shape& shape, const Shape& source_strides, const Shape& target_strides) {
-  std::vector<int> order = EffectiveOrder(IdentityPermutation(static_cast<int>(shape.size())), shape);
-  const auto contiguous = std::ranges::find_if(order, [&](int axis) { return source_strides[axis] == 1; });
+  std::vector<int> order =
+      EffectiveOrder(IdentityPermutation(static_cast<int>(shape.size())), shape);
+  const auto contiguous =
+      std::ranges::find_if(order, [&](int axis) { return source_strides[axis] == 1; });
   if (order.end() - contiguous > 2) std::rotate(contiguous, contiguous + 1, order.end() - 1);
   return {Permute(shape, order), {Permute(target_strides, order), Permute(source_strides, order)}};
 }
@@ -54,8 +58,10 @@ StridedWalk WalkFor(const Shape& shape, const Shape& source_strides, const Shape
 
 void CopyBlock(int64_t rows, int64_t columns, int64_t element_bytes, const std::byte* source,
                Steps from, std::byte* target, Steps to) {
-  if (element_bytes == sizeof(float) && from.row == 1 && to.column == 1 && std::min(rows, columns) >= kShortRun) {
-    return TransposeRows(reinterpret_cast<const float*>(source), from.column, columns, rows, reinterpret_cast<float*>(target), to.row);
+  if (element_bytes == sizeof(float) && from.row == 1 && to.column == 1 &&
+      std::min(rows, columns) >= kShortRun) {
+    return TransposeRows(reinterpret_cast<const float*>(source), from.column, columns, rows,
+                         reinterpret_cast<float*>(target), to.row);
   }
   const auto copy = element_bytes == 1   ? CopyAs<uint8_t>
                     : element_bytes == 2 ? CopyAs<uint16_t>
@@ -64,14 +70,18 @@ void CopyBlock(int64_t rows, int64_t columns, int64_t element_bytes, const std::
   copy(rows, columns, source, from, target, to);
 }
 
-StridedCopy::StridedCopy(const TensorType& type, const Shape& source_strides, const Shape& target_strides)
-    : walk_(WalkFor(type.shape, source_strides, target_strides)), element_bytes_(SizeOf(type.dtype)) {}
+StridedCopy::StridedCopy(const TensorType& type, const Shape& source_strides,
+                         const Shape& target_strides)
+    : walk_(WalkFor(type.shape, source_strides, target_strides)),
+      element_bytes_(SizeOf(type.dtype)) {}
 
 void StridedCopy::Run(const KernelCall& call, const std::byte* source, std::byte* target) const {
-  const auto steps = [&](int array) { return Steps{walk_.row_steps()[array], walk_.steps()[array]}; };
+  const auto steps = [&](int array) {
+    return Steps{walk_.row_steps()[array], walk_.steps()[array]};
+  };
   walk_.Run(call, [&](const StridedWalk::Block& block) {
-    CopyBlock(block.rows, block.columns, element_bytes_, source + block.at[1] * element_bytes_, steps(1),
-              target + block.at[0] * element_bytes_, steps(0));
+    CopyBlock(block.rows, block.columns, element_bytes_, source + block.at[1] * element_bytes_,
+              steps(1), target + block.at[0] * element_bytes_, steps(0));
   });
 }
 
@@ -79,7 +89,8 @@ void CopyUnlessInPlace(const KernelCall& call, int64_t bytes) {
   if (call.inputs[0].data == call.outputs[0].data) return;
   constexpr int64_t kLine = 64;
   call.ParallelRange(CeilDiv(bytes, kLine), kLine / sizeof(float), [&](int64_t begin, int64_t end) {
-    std::copy(call.inputs[0].data + begin * kLine, call.inputs[0].data + std::min(end * kLine, bytes),
+    std::copy(call.inputs[0].data + begin * kLine,
+              call.inputs[0].data + std::min(end * kLine, bytes),
               call.outputs[0].data + begin * kLine);
   });
 }

@@ -47,8 +47,7 @@ StridedWalk::StridedWalk(const Shape& shape, const std::vector<Shape>& strides)
   while (axes_.size() < 2) axes_.insert(axes_.begin(), {1, {1, 1, 1, 1}});
 }
 
-void StridedWalk::Run(const KernelCall& call,
-                      FunctionRef<void(const Block&)> body) const {
+void StridedWalk::Run(const KernelCall& call, FunctionRef<void(const Block&)> body) const {
   const int inner = static_cast<int>(axes_.size()) - 1;
   call.ParallelRange(elements_, 1, [&](int64_t begin, int64_t end) {
     std::array<int64_t, Graph::kMaxRank> index{};
@@ -63,7 +62,9 @@ void StridedWalk::Run(const KernelCall& call,
     while (begin < end) {
       const int64_t columns = std::min(axes_[inner].size - index[inner], end - begin);
       const bool whole_rows = columns == axes_[inner].size;
-      const int64_t rows = whole_rows ? std::min(axes_[inner - 1].size - index[inner - 1], (end - begin) / columns) : 1;
+      const int64_t rows =
+          whole_rows ? std::min(axes_[inner - 1].size - index[inner - 1], (end - begin) / columns)
+                     : 1;
       body({offsets, rows, columns});
       begin += rows * columns;
       move(inner - 1, rows - 1);

@@ -43,22 +43,26 @@ void EmitInWorkingType(Lowering& lowering, DType working, Task task, int indices
     std::ranges::copy(call.inputs, sources.begin());
     for (const Conversion& input : inputs) {
       sources[input.port].data = call.scratch + input.offset;
-      ConvertElements(input.dtype, call.inputs[input.port].data, working, sources[input.port].data, input.elements);
+      ConvertElements(input.dtype, call.inputs[input.port].data, working, sources[input.port].data,
+                      input.elements);
     }
     const Port target = output ? Port{call.scratch + output->offset} : call.outputs[0];
     KernelCall wide = call;
     wide.inputs = std::span(sources).first(call.inputs.size());
     wide.outputs = {&target, 1};
     kernel(wide);
-    if (output) ConvertElements(working, target.data, output->dtype, call.outputs[0].data, output->elements);
+    if (output)
+      ConvertElements(working, target.data, output->dtype, call.outputs[0].data, output->elements);
   };
   lowering.Emit(std::move(task));
 }
 
 void CombineRun(BinaryKind kind, DType working, const std::byte* a, int64_t a_step,
                 const std::byte* b, int64_t b_step, std::byte* y, int64_t count) {
-  if (working != DType::kFloat32) return PlainBinaryRun(kind, working, a, a_step, b, b_step, y, count);
-  BinaryRun(kind, reinterpret_cast<const float*>(a), a_step, reinterpret_cast<const float*>(b), b_step, reinterpret_cast<float*>(y), count);
+  if (working != DType::kFloat32)
+    return PlainBinaryRun(kind, working, a, a_step, b, b_step, y, count);
+  BinaryRun(kind, reinterpret_cast<const float*>(a), a_step, reinterpret_cast<const float*>(b),
+            b_step, reinterpret_cast<float*>(y), count);
 }
 
 }  // namespace snugfit::cpu

@@ -54,7 +54,8 @@ T Divide(BinaryKind kind, T a, T b) {
 template <std::integral T>
 T Power(T base, T exponent) {
   uint64_t power = 1;
-  auto square = static_cast<uint64_t>(IsNegative(exponent) ? Divide<T>(BinaryKind::kDiv, 1, base) : base);
+  auto square =
+      static_cast<uint64_t>(IsNegative(exponent) ? Divide<T>(BinaryKind::kDiv, 1, base) : base);
   for (auto bits = static_cast<uint64_t>(exponent); bits != 0; bits >>= 1, square *= square) {
     if ((bits & 1) != 0) power *= square;
   }
@@ -156,7 +157,9 @@ double ApplyUnary(UnaryKind kind, double x) {
 
 double ApplyBinary(BinaryKind kind, double a, double b) {
   using enum BinaryKind;
-  const auto with_sign_of_b = [=](double rest) { return rest != 0 && (rest < 0) != (b < 0) ? rest + b : rest; };
+  const auto with_sign_of_b = [=](double rest) {
+    return rest != 0 && (rest < 0) != (b < 0) ? rest + b : rest;
+  };
   // clang-format off
   switch (kind) {
     case kAdd: return a + b;
@@ -176,7 +179,8 @@ double ApplyBinary(BinaryKind kind, double a, double b) {
 
 void PlainUnaryRun(UnaryKind kind, DType dtype, const void* x, void* y, int64_t count) {
   VisitWideType(dtype, [=]<class T>(T) {
-    for (int64_t i = 0; i < count; ++i) static_cast<T*>(y)[i] = ApplyUnary(kind, static_cast<const T*>(x)[i]);
+    for (int64_t i = 0; i < count; ++i)
+      static_cast<T*>(y)[i] = ApplyUnary(kind, static_cast<const T*>(x)[i]);
   });
 }
 
@@ -184,7 +188,8 @@ void PlainBinaryRun(BinaryKind kind, DType dtype, const void* a, int64_t a_step,
                     int64_t b_step, void* y, int64_t count) {
   VisitWideType(dtype, [=]<class T>(T) {
     for (int64_t i = 0; i < count; ++i) {
-      static_cast<T*>(y)[i] = ApplyBinary(kind, static_cast<const T*>(a)[i * a_step], static_cast<const T*>(b)[i * b_step]);
+      static_cast<T*>(y)[i] = ApplyBinary(kind, static_cast<const T*>(a)[i * a_step],
+                                          static_cast<const T*>(b)[i * b_step]);
     }
   });
 }
