@@ -8,6 +8,7 @@
 #include "graph/ops/matmul.h"
 #include "graph/ops/normalize.h"
 #include "train/filter_banks.h"
+#include "train/loose_weights.h"
 #include "train/stored_values.h"
 
 namespace snugfit {
@@ -42,6 +43,7 @@ void MarkSlots(Graph& graph) {
       if (kind != WeightKind::kNone) MarkWeight(graph.value(node.inputs[input]), kind);
     }
   }
+  MarkLooseWeights(graph);
 }
 
 bool IsUniform(const Parameter& parameter) {
@@ -56,7 +58,12 @@ bool IsUniform(const Parameter& parameter) {
 std::vector<std::vector<int>> GroupReaders(const Graph& graph, TensorId id,
                                            const std::vector<int>& readers) {
   const Parameter& parameter = *graph.tensors[id].parameter;
-  if (parameter.kind != WeightKind::kBias && !IsUniform(parameter)) return {readers};
+  const auto is_layer = [&](int reader) {
+    return graph.nodes[reader].op.As<op::Conv>() != nullptr;
+  };
+  const bool follows_weights =
+      parameter.kind == WeightKind::kBias && std::ranges::any_of(readers, is_layer);
+  if (!follows_weights && !IsUniform(parameter)) return {readers};
   std::vector<std::vector<int>> groups;
   std::map<int, size_t> group_of_origin;
   std::map<TensorId, size_t> group_of_weights;

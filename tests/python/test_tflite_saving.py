@@ -105,6 +105,36 @@ def test_float16_weights_train_in_float32_and_stay_float16(snugfit, tmp_path):
     assert tuned.stat().st_size == path.stat().st_size
 
 
+def test_weights_in_plain_arithmetic_train_and_other_constants_do_not(snugfit, tmp_path):
+    model = Model()
+
+    def apply(code, x, name, *shape):
+        return model.op(code, x, model.constant(normal(*shape), name))
+
+    def layer(x, name):
+        return dense(model, x, model.constant(normal(4, 4), name), None)
+
+    def mean(x):
+        return model.op("MEAN", x, [-1], Reducer={"keepDims": True})
+
+    x = model.input(shape=(3, 4), name="x")
+    x = apply("ADD", apply("MUL", x, "fixed/input scale", 4), "fixed/input shift", 4)
+    x = apply("ADD", layer(x, "first"), "fixed/positions", 3, 4)
+    x = apply("ADD", model.op("ADD", layer(x, "second"), layer(x, "third")), "bias", 4)
+    x = apply("ADD", apply("MUL", model.op("TANH", x), "batch scale", 4), "batch shift", 4)
+    centred = model.op("SUB", x, mean(x))
+    inverse = model.op("RSQRT", model.op("ADD", mean(model.op("SQUARE", centred)), 0.001))
+    x = model.op("MUL", centred, apply("MUL", inverse, "layer scale", 4))
+    x = apply("MUL", model.op("TANH", apply("ADD", x, "layer shift", 4)), "fixed/mask", 4)
+    model.returns(model.op("NEG", x, out=model.tensor(shape=(3, 4), name="y")))
+    path = model.write(tmp_path / "model")
+
+    before = weights_of(path)
+    after = weights_of(train(snugfit, path, {"x": normal(3, 4), "y": normal(3, 4)}))
+    changed = {name for name in before if not np.array_equal(before[name], after[name])}
+    assert changed == {name for name in before if before[name].size > 1 and "fixed" not in name}
+
+
 def pack_labels(path, concatenated):
     """Appends a zip archive, whose offsets count from its own start or from the file's."""
     target = io.BytesIO() if concatenated else path
