@@ -28,7 +28,9 @@ head (float[batch_size, sequence_length, {WIDTH}] last_hidden_state)
     kept = Mul(last_hidden_state, column)
     total = ReduceSum <axes = [1], keepdims = 0> (kept)
     count = ReduceSum <axes = [1], keepdims = 0> (column)
-    mean = Div(total, count)
+    at_least_one = Constant <value = float {{1}}> ()
+    divisor = Max(count, at_least_one)
+    mean = Div(total, divisor)
     topic = Gemm(mean, head_weights, head_bias)
 }}"""
 

@@ -89,8 +89,7 @@ MODELS = {
 }
 
 
-def export(model, x, path, opset):
-    """Batch norm stays a layer, since a step on folded weights is another step."""
+def export(model, x, path, opset, folds):
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")
         torch.onnx.export(
@@ -101,18 +100,23 @@ def export(model, x, path, opset):
             output_names=["y"],
             dynamic_axes={"x": {0: "batch"}, "y": {0: "batch"}},
             opset_version=opset,
-            do_constant_folding=isinstance(model, Recurrent),
+            do_constant_folding=folds,
             dynamo=False,
         )
     return path
 
 
-@pytest.mark.parametrize("name", MODELS)
-def test_one_step_matches_pytorch(snugfit, tmp_path, name):
+# A step on weights with batch norm folded into them is another step, so those are not compared.
+@pytest.mark.parametrize(
+    ("name", "folds"),
+    [(name, False) for name in MODELS]
+    + [("lstm", True), ("bidirectional_gru", True), ("bert_decomposed", True)],
+)
+def test_one_step_matches_pytorch(snugfit, tmp_path, name, folds):
     torch.manual_seed(0)
     make_model, make_inputs, opset = MODELS[name]
     model, x = make_model().eval(), make_inputs()
-    original = export(model, x, tmp_path / "original.onnx", opset)
+    original = export(model, x, tmp_path / "original.onnx", opset, folds)
 
     prediction = model(x)
     if prediction.dim() == 2:
@@ -124,7 +128,7 @@ def test_one_step_matches_pytorch(snugfit, tmp_path, name):
     loss.backward()
     largest_step = LEARNING_RATE * max(p.grad.abs().max().item() for p in model.parameters())
     torch.optim.SGD(model.parameters(), LEARNING_RATE).step()
-    expected = read_weights(export(model, x, tmp_path / "expected.onnx", opset))
+    expected = read_weights(export(model, x, tmp_path / "expected.onnx", opset, folds))
 
     tuned = tmp_path / "tuned.onnx"
     options = ["--steps", 1, "--optimizer", "sgd", "--lr", LEARNING_RATE, "--train", "all"]
@@ -132,8 +136,6 @@ def test_one_step_matches_pytorch(snugfit, tmp_path, name):
     assert report["first_loss"] == pytest.approx(loss.item(), rel=1e-4)
     found = read_weights(tuned)
     for weight, values in expected.items():
-        # The exporter merges equal tensors, and a step may leave different ones equal.
-        if weight in found or "running" not in weight:
-            np.testing.assert_allclose(
-                found[weight], values, rtol=1e-5, atol=1e-4 * largest_step, err_msg=weight
-            )
+        np.testing.assert_allclose(
+            found[weight], values, rtol=1e-5, atol=1e-4 * largest_step, err_msg=weight
+        )

@@ -1,5 +1,7 @@
 #include "formats/layers/recurrent.h"
 
+#include <set>
+
 #include "base/fail.h"
 #include "formats/layers/arrange.h"
 #include "formats/onnx/operators.h"
@@ -12,6 +14,20 @@ namespace snugfit::onnx {
 namespace {
 
 enum Slot : uint8_t { kX, kWeights, kRecurrentWeights, kBias, kLengths, kHidden, kCell, kPeepholes };
+
+// Unless it folds constants, PyTorch slices its weights and joins them in ONNX's order of gates.
+void MarkWeightParts(Value weights, WeightKind kind) {
+  Graph& graph = weights.graph();
+  std::set<TensorId> pending = {weights.id()};
+  // The latest first, so that none comes up twice.
+  while (!pending.empty()) {
+    const Value part = StoredForm(graph.value(pending.extract(--pending.end()).value()));
+    MarkWeight(part, kind);
+    if (part.ProducedBy<op::Concat>() == nullptr) continue;
+    const std::vector<TensorId>& joined = graph.nodes[graph.tensors[part.id()].producer].inputs;
+    pending.insert(joined.begin(), joined.end());
+  }
+}
 
 // Hands out the values of "activation_alpha" or "activation_beta" to the activations that take one.
 class Coefficients {
@@ -65,11 +81,13 @@ class Layer {
     RequireType(call.Input(kRecurrentWeights).type(),
                 {DType::kFloat32, {directions_, width_, units_}}, "R");
     const Value stored = call.Input(kRecurrentWeights);
+    MarkWeightParts(call.Input(kWeights), WeightKind::kMatrix);
+    MarkWeightParts(stored, WeightKind::kMatrix);
     const int64_t rows = directions_ * width_;
     recurrent_weights_ =
         Reshape(stored, direction_ == kBoth ? Shape{rows, 1, 1, units_} : Shape{rows, units_});
     if (call.HasInput(kBias)) {
-      MarkWeight(call.Input(kBias), WeightKind::kBias);
+      MarkWeightParts(call.Input(kBias), WeightKind::kBias);
       for (const Value half : Split(call.Input(kBias), 1, {width_, width_})) {
         biases_.push_back(Reshape(half, {rows}));
       }
@@ -199,7 +217,7 @@ Values Lstm(const Call& call) {
   LstmCell cell{activations[0], activations[1], activations[2]};
   if (call.Flag("input_forget")) cell.coupling = LstmCell::Coupling::kForgetFromInput;
   if (call.HasInput(kPeepholes)) {
-    MarkWeight(call.Input(kPeepholes), WeightKind::kMatrix);
+    MarkWeightParts(call.Input(kPeepholes), WeightKind::kMatrix);
     const Values peepholes = Split(call.Input(kPeepholes), 1, Shape(3, layer.units()));
     cell.input_peephole = peepholes[0];
     cell.output_peephole = peepholes[1];
