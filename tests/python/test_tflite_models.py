@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+import h5py
 import numpy as np
 import pytest
 from tflite_tools import assert_close, dataset, random_inputs, run_litert
@@ -74,7 +75,6 @@ def test_a_circle_loop_that_is_not_entered(snugfit):
 
 def package_sample(snugfit, package):
     """The inputs and the outputs that come with a package."""
-    h5py = pytest.importorskip("h5py")
     info = snugfit("inspect", package)
     for side, name in [("inputs", "input.h5"), ("outputs", "expected.h5")]:
         with h5py.File(package / "metadata" / "tc" / name) as file:

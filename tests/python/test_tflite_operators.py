@@ -75,6 +75,22 @@ def test_gradient(snugfit, tmp_path, case):
     assert slope == pytest.approx((loss(1e-3) - loss(-1e-3)) / 2e-3, abs=0.02 * norm)
 
 
+@each(CASES)
+def test_wrong_numbers_in_the_file_give_a_model_or_a_refusal(snugfit, tmp_path, case):
+    sample = case.build()
+    path = sample.write(tmp_path / "model")
+    words = np.fromfile(path, np.int32)
+    for _ in range(3):
+        damaged = words.copy()
+        small = np.flatnonzero((words != 0) & (words > -8) & (words < 8))
+        damaged[sample.random.choice(small)] = sample.random.choice(
+            [0, -1, 2, 7, 2**31 - 1, -(2**31)]
+        )
+        damaged.tofile(path)
+        code, result = snugfit.call("inspect", path)
+        assert code in {0, 2}, result
+
+
 def test_every_builtin_that_runs_has_a_case(snugfit, tmp_path):
     builtins = {name for name in vars(schema.BuiltinOperator) if name.isupper()} - {"CUSTOM"}
     builtins |= CIRCLE_CODES.keys()

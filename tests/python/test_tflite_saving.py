@@ -193,8 +193,20 @@ def float16_head_without_a_bias(model, features):
     return dense(model, features, weights, None, model.tensor(shape=(-1, 5)))
 
 
+def matrix_product_head(model, features):
+    rows = model.op("RESHAPE", features, [-1, 1, 16], out=model.tensor(shape=(-1, 1, 16)))
+    product = model.op(
+        "BATCH_MATMUL", rows, normal(16, 5), out=model.tensor(shape=(-1, 1, 5)), BatchMatMul={}
+    )
+    scores = model.op("ADD", product, normal(1, 1, 5), out=model.tensor(shape=(-1, 1, 5)))
+    return model.op(
+        "SQUEEZE", scores, out=model.tensor(shape=(-1, 5)), Squeeze={"squeezeDims": [1]}
+    )
+
+
 @pytest.mark.parametrize(
-    "head", [pooled_head, head_with_a_computed_target, float16_head_without_a_bias]
+    "head",
+    [pooled_head, head_with_a_computed_target, float16_head_without_a_bias, matrix_product_head],
 )
 def test_a_new_head_runs_in_litert(snugfit, tmp_path, head):
     model = Model()

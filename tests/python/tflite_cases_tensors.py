@@ -155,7 +155,8 @@ for shape in [(2, 3, 4), (2, 4, 3)]:
     simple("MATRIX_SET_DIAG", shape, (2, 3))
 simple("SEGMENT_SUM", (5, 2), [0, 0, 1, 2, 2])
 for kind in ["SUM", "PROD", "MAX", "MIN"]:
-    simple(f"UNSORTED_SEGMENT_{kind}", (5, 2), fed([2, -1, 0, 2, 3]), 4, trains=kind == "SUM")
+    simple(f"UNSORTED_SEGMENT_{kind}", (5, 2), fed([2, -1, 0, 2, 1]), 3)
+steps("UNSORTED_SEGMENT_MAX", (3, 2), fed([2, 0, 2]), 4, note="empty_segments")
 steps("WHERE", bools(3, 4, 2), out="int64")
 steps("UNIQUE", ints(12, low=-2, high=3, dtype="float32"), out=["float32", "int32"], Unique={})
 

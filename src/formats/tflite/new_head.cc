@@ -3,7 +3,7 @@
 #include <limits>
 #include <map>
 
-#include "base/fail.h"
+#include "base/arithmetic.h"
 #include "formats/tflite/model_editor.h"
 #include "formats/tflite/untie.h"
 #include "graph/ops/checks.h"
@@ -43,6 +43,15 @@ Effect EffectOf(fb::Builtin code) {
   // clang-format on
 }
 
+Array Transposed(const Array& matrix) {
+  const int64_t rows = matrix.shape()[0];
+  const int64_t columns = matrix.shape()[1];
+  const std::span<const float> from = matrix.values<float>();
+  std::vector<float> to(from.size());
+  for (int64_t i = 0; i < rows * columns; ++i) to[i % columns * rows + i / columns] = from[i];
+  return {{columns, rows}, to};
+}
+
 class HeadReplacer {
  public:
   HeadReplacer(const FlatModel& model, const NewHead& head)
@@ -51,8 +60,8 @@ class HeadReplacer {
   SharedBytes Replace() && {
     const fb::Operator& layer = *subgraph().operators[place_.index];
     CheckLayer(layer);
-    SetOperand(kWeightsInput, head_.weights);
-    SetOperand(kBiasInput, Array::Zeros({DType::kFloat32, {classes()}}));
+    ReplaceWeights(layer);
+    if (model_.CodeOf(layer) != BATCH_MATMUL) ResetBias(layer);
     const int output = layer.outputs()->Get(0);
     SetClassAxis(output, static_cast<int>(ShapeOf(output).size()) - 1);
     for (int index = place_.index + 1; index < std::ssize(subgraph().operators); ++index) {
@@ -87,18 +96,41 @@ class HeadReplacer {
   void CheckLayer(const fb::Operator& layer) const {
     const fb::Builtin code = model_.CodeOf(layer);
     const std::span inputs = Items(layer.inputs());
-    if ((code != FULLY_CONNECTED && code != CONV_2D) || inputs.size() <= kWeightsInput ||
-        inputs[kWeightsInput] == kOmitted || Items(layer.outputs()).size() != 1) {
+    if ((code != FULLY_CONNECTED && code != CONV_2D && code != BATCH_MATMUL) ||
+        inputs.size() <= kWeightsInput || inputs[kWeightsInput] == kOmitted ||
+        Items(layer.outputs()).size() != 1) {
       RejectAt(layer, "is not a dense or convolution layer");
     }
     if (place_.subgraph != 0) RejectAt(layer, "lies outside the main subgraph");
-    const Shape old = ShapeOf(inputs[kWeightsInput]);
+    const auto* dense = layer.options_as_FullyConnectedOptions();
+    if (dense != nullptr && dense->weights_format() != 0) RejectAt(layer, "has shuffled weights");
+  }
+
+  void ReplaceWeights(const fb::Operator& layer) {
+    const Shape old = ShapeOf(layer.inputs()->Get(kWeightsInput));
     const Shape& given = head_.weights.shape();
+    const auto* product = layer.options_as_BatchMatMulOptions();
+    const bool is_product = model_.CodeOf(layer) == BATCH_MATMUL;
+    const bool classes_last = is_product && (product == nullptr || !product->adjoint_b());
+    const int axis = is_product ? std::ssize(old) - (classes_last ? 1 : 2) : 0;
     if (given.size() != 2 || given[0] < 1 || given[0] > std::numeric_limits<int32_t>::max() ||
-        old.empty() || old.back() != given[1] ||
-        ElementCount(std::span(old).subspan(1)) != given[1]) {
+        old.size() < 2 || ElementCount(old) != CheckedMul(old[axis], given[1])) {
       RejectAt(layer, fmt::format("has weights of {}, which {} cannot replace", ToString(old),
                                   ToString(given)));
+    }
+    SetOperand(place_.index, kWeightsInput, axis,
+               classes_last ? Transposed(head_.weights) : head_.weights);
+  }
+
+  void ResetBias(const fb::Operator& layer) {
+    const Array zeros = Array::Zeros({DType::kFloat32, {classes()}});
+    std::vector<int32_t>& inputs = Draft(place_.index).inputs;
+    inputs.resize(kBiasInput + 1, kOmitted);
+    if (StoredFormOf(inputs[kBiasInput]) != kOmitted && ShapeOf(inputs[kBiasInput]).size() == 1) {
+      SetOperand(place_.index, kBiasInput, 0, zeros);
+    } else {
+      inputs[kBiasInput] = editor_.AddConstant(
+          place_.subgraph, NodeName(subgraph(), layer) + "/bias", fb::TensorType::FLOAT32, zeros);
     }
   }
 
@@ -115,23 +147,17 @@ class HeadReplacer {
     return plain && model_.ContentOf(stored)->size() > 0 ? tensor : kOmitted;
   }
 
-  // Keeps the operand's name and stored type where it has them.
-  void SetOperand(int slot, const Array& content) {
-    std::vector<int32_t> inputs = Draft(place_.index).inputs;
-    inputs.resize(std::max<size_t>(inputs.size(), slot + 1), kOmitted);
-    const int old = StoredFormOf(inputs[slot]);
-    if (old == kOmitted) {
-      if (slot == kWeightsInput) RejectAt(*Draft(place_.index).base, "has no plain float weights");
-      const std::string name = NodeName(subgraph(), *Draft(place_.index).base) + "/bias";
-      inputs[slot] = editor_.AddConstant(place_.subgraph, name, fb::TensorType::FLOAT32, content);
-      Draft(place_.index).inputs = inputs;
-      return;
-    }
-    const Place stored = Untie(editor_, At(old), std::span(&head_.node, 1));
+  // The operand keeps its name and its stored type, and gets the classes on `axis`.
+  void SetOperand(int index, int slot, int axis, const Array& content) {
+    const int old = StoredFormOf(Draft(index).inputs[slot]);
+    if (old == kOmitted)
+      RejectAt(*Draft(index).base, "has an operand that is not a float constant");
+    const int reader = Draft(index).number;
+    const Place stored = Untie(editor_, At(old), std::span(&reader, 1));
     const DType dtype = DTypeOf(editor_.original(stored)).value_or(DType::kFloat32);
     editor_.SetContent(stored, CopyBytes(content.Cast(dtype).bytes()));
-    editor_.Resize(stored, 0, classes());
-    editor_.Resize(At(Draft(place_.index).inputs[slot]), 0, classes());
+    editor_.Resize(stored, axis, classes());
+    editor_.Resize(At(Draft(index).inputs[slot]), axis, classes());
   }
 
   void SetClassAxis(int tensor, int axis) {
@@ -168,7 +194,7 @@ class HeadReplacer {
     const Shape to = ShapeOf(output);
     int axis = class_axes_[*input];
     if (effect == Effect::kBroadcasts) {
-      RequireBroadcast(op, std::ssize(from) - axis);
+      FitOtherOperands(index, std::ssize(from) - axis);
       axis += std::ssize(to) - std::ssize(from);
     } else if (effect == Effect::kViews) {
       axis = AxisInView(op, from, axis, to);
@@ -187,14 +213,17 @@ class HeadReplacer {
     if (model_.CodeOf(op) == RESHAPE) RetargetReshape(index, axis);
   }
 
-  // Operands that do not come from the head must have no classes of their own.
-  void RequireBroadcast(const fb::Operator& op, int64_t axis_from_end) const {
-    for (const int input : Items(op.inputs())) {
+  // Of the operands that do not come from the head, only a bias may have classes of its own.
+  void FitOtherOperands(int index, int64_t axis_from_end) {
+    const fb::Operator& op = *subgraph().operators[index];
+    for (int slot = 0; slot < std::ssize(Items(op.inputs())); ++slot) {
+      const int input = op.inputs()->Get(slot);
       if (input == kOmitted || class_axes_.contains(input)) continue;
       const Shape shape = ShapeOf(input);
-      if (std::ssize(shape) >= axis_from_end && shape.end()[-axis_from_end] != 1) {
-        RejectAt(op, kDepends);
-      }
+      const int axis = std::ssize(shape) - axis_from_end;
+      if (axis < 0 || shape[axis] == 1) continue;
+      if (model_.CodeOf(op) != ADD || ElementCount(shape) != shape[axis]) RejectAt(op, kDepends);
+      SetOperand(index, slot, axis, Array::Zeros({DType::kFloat32, {classes()}}));
     }
   }
 

@@ -136,9 +136,9 @@ constexpr OperatorRule kRules[] = {
     {SEGMENT_SUM, SegmentSum},
     {SPARSE_TO_DENSE, SparseToDense},
     {UNIQUE, Unique, kNoGradient},
-    {UNSORTED_SEGMENT_MAX, UnsortedSegments<ScatterMode::kMax>, kNoGradient},
-    {UNSORTED_SEGMENT_MIN, UnsortedSegments<ScatterMode::kMin>, kNoGradient},
-    {UNSORTED_SEGMENT_PROD, UnsortedSegments<ScatterMode::kMul>, kNoGradient},
+    {UNSORTED_SEGMENT_MAX, UnsortedSegments<ScatterMode::kMax>},
+    {UNSORTED_SEGMENT_MIN, UnsortedSegments<ScatterMode::kMin>},
+    {UNSORTED_SEGMENT_PROD, UnsortedSegments<ScatterMode::kMul>},
     {UNSORTED_SEGMENT_SUM, UnsortedSegments<ScatterMode::kAdd>},
     {WHERE, Where, kNoGradient},
 };
