@@ -10,7 +10,7 @@ from tflite_tools import assert_close, dataset, random_inputs, run_litert
 MODELS = Path(__file__).resolve().parents[3] / "shared" / "models"
 pytestmark = pytest.mark.skipif(not MODELS.is_dir(), reason="../shared/models is absent")
 
-# Its spectrogram takes the logarithm of near-zeros, so LiteRT's own kernels disagree as much.
+# The logarithm of its spectrogram magnifies rounding.
 TOLERANCES = {"tflite/basic_pitch_nmp.tflite": 5e-3}
 each_float_model = pytest.mark.parametrize(
     "name",

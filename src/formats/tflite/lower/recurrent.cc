@@ -43,8 +43,8 @@ Value RunSequence(Value x, bool time_major, const Layer& layer) {
   return MoveAxis(layer(MoveAxis(x, time_axis, 0)), 0, time_axis);
 }
 
-// An auxiliary input, which `auxiliary_slot` and its weights' slots end with, may only take the
-// place of the backward layer's input.
+// The last slots hold an auxiliary input and its weights. Without weights, it is the backward
+// layer's input.
 template <class Options>
 Values RunBothWays(const Operation& op, int auxiliary_slot, const Layer& forward,
                    const Layer& backward) {
