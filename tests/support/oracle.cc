@@ -44,9 +44,9 @@ Value Decoded(Value gradient, const Tensor& tensor) {
 // Another sample of the same kind.
 Array Rotated(Array array, int64_t elements) {
   const std::span bytes = array.bytes();
-  if (!bytes.empty())
-    std::ranges::rotate(bytes,
-                        bytes.begin() + elements * SizeOf(array.dtype()) % std::ssize(bytes));
+  if (bytes.empty()) return array;
+  const int64_t shift = elements * SizeOf(array.dtype()) % std::ssize(bytes);
+  std::rotate(bytes.begin(), bytes.begin() + shift, bytes.end());
   return array;
 }
 

@@ -57,7 +57,7 @@ double Function(BinaryKind kind, double a, double b) {
     case kSub: return a - b;
     case kMul: return a * b;
     case kDiv: return a / b;
-    case kFloorDiv: return ::floor(static_cast<float>(a / b));
+    case kFloorDiv: return std::floor(static_cast<float>(a / b));
     case kFloorMod: return ::fmod(a, b) + (::fmod(a, b) * b < 0 ? b : 0);
     case kTruncMod: return ::fmod(a, b);
     case kPow: return ::pow(a, b);
