@@ -20,8 +20,7 @@ void Samples::Read(int slot, int64_t sample, std::byte* target) const {
   ReadElements(slot, FirstElement(slot, sample), type.elements(), type.dtype, target);
   if (type.dtype == DType::kFloat32 && IsFloat(ArrayType(slot).dtype) &&
       !cpu::AllFinite(reinterpret_cast<const float*>(target), type.elements())) {
-    Fail(ErrorCode::kNonFinite, "sample {} of '{}' holds a value that is not finite", sample,
-         ArrayName(slot));
+    Reject("sample {} of '{}' holds a value that is not finite", sample, ArrayName(slot));
   }
 }
 
