@@ -72,6 +72,15 @@ void Samples::ValidateLabels(int slot) {
   });
 }
 
+// Labels of -1 and 1, or a mask of 0 and 255, would drive the loss down without end.
+void Samples::ValidateBinaryLabels(int slot) const {
+  ForEachLabel(slot, 0, ArrayType(slot).elements(), [&](int64_t index, double label) {
+    if (label == 0 || label == 1) return;
+    Reject("sample {} of '{}' has the label {}, but binary cross-entropy takes 0 to 1",
+           index / objective_.slots[slot].sample.elements(), ArrayName(slot), label);
+  });
+}
+
 void Samples::Validate() {
   int counted_slot = 0;
   for (int slot = 0; slot < std::ssize(objective_.slots); ++slot) {
@@ -83,7 +92,13 @@ void Samples::Validate() {
     }
     if (samples > count_) counted_slot = slot;
     count_ = std::max(count_, samples);
-    if (objective_.slots[slot].classes > 0) ValidateLabels(slot);
+    const int term = slot - objective_.first_target();
+    if (objective_.slots[slot].classes > 0) {
+      ValidateLabels(slot);
+    } else if (term >= 0 && objective_.terms[term].loss == Loss::kBinaryCrossEntropy &&
+               !IsFloat(ArrayType(slot).dtype)) {
+      ValidateBinaryLabels(slot);
+    }
   }
   for (const auto& [slot, fixed] : objective_.fixed_inputs) {
     std::array<std::byte, Objective::kMostFixedElements * sizeof(double)> given;

@@ -38,6 +38,7 @@ class Samples {
                     FunctionRef<void(int64_t index, double label)> visit) const;
   void ValidateType(int slot) const;
   void ValidateLabels(int slot);
+  void ValidateBinaryLabels(int slot) const;
 
   int64_t count_ = 1;
   bool has_ignored_labels_ = false;
