@@ -64,6 +64,11 @@ std::vector<std::optional<int>> TargetColumns(const Model& model, const Dataset&
         "has {}",
         ListNames(outputs), ListColumns(data));
   }
+  if (std::ranges::any_of(model.inputs(),
+                          [](const TensorInfo& info) { return HasName(info, "y"); })) {
+    Reject("'y' is an input of this model; name the targets after their output: {}",
+           ListNames(outputs));
+  }
   if (outputs.size() != 1) {
     Reject("the model has {} outputs, so 'y' is ambiguous; name each target after its output: {}",
            outputs.size(), ListNames(outputs));
