@@ -8,8 +8,6 @@
 namespace snugfit {
 namespace {
 
-constexpr int64_t kMeasuredSamples = 32;
-
 class MeanSquares final : public SampleIo {
  public:
   MeanSquares(const Objective& objective, const BatchSplit& split, std::vector<int64_t> elements)
@@ -37,7 +35,7 @@ class MeanSquares final : public SampleIo {
 std::vector<float> MeasureStepScales(const Graph& graph, const std::vector<TensorId>& trainables,
                                      const Objective& objective, const BatchSplit& split,
                                      Executor& executor, const Samples& samples,
-                                     const SampleOrder& order) {
+                                     const SampleOrder& order, int64_t count) {
   const std::vector<bool> per_sample = DependsOnInputs(graph);
   const std::vector<std::vector<int>> readers = graph.Readers();
   std::vector<TensorId> watched;
@@ -54,7 +52,6 @@ std::vector<float> MeasureStepScales(const Graph& graph, const std::vector<Tenso
     rows.push_back(row);
   }
 
-  const int64_t count = std::min(kMeasuredSamples, samples.count());
   MeanSquares squares(objective, split, elements);
   squares.Begin(samples, order, 0, count);
   executor.RunForward(squares, count, watched);

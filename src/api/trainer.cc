@@ -18,6 +18,7 @@ namespace {
 
 constexpr int64_t kDefaultEpochs = 3;
 constexpr int64_t kLeastDefaultSteps = 300;
+constexpr int64_t kMeasuredSamples = 32;
 
 std::vector<TensorId> MakeTrainable(Graph& graph, const std::string& choice) {
   IdentifyWeights(graph);
@@ -140,14 +141,23 @@ class Trainer::Impl {
     return graph;
   }
 
+  void MeasureScales(const Samples& samples, const SampleOrder& order, int64_t first_batch) {
+    const auto measure = [&](int64_t count) {
+      step_scales_ = MeasureStepScales(BuildStep(split().micro_batch), trainables_, objective_,
+                                       split(), workspace_.executor(), samples, order, count);
+    };
+    try {
+      measure(std::min(kMeasuredSamples, samples.count()));
+    } catch (const Error&) {
+      measure(first_batch);  // a bad sample of a later batch is for its own step to report
+    }
+  }
+
   double Update(const Samples& samples, const SampleOrder& order, int64_t first, int64_t count,
                 double schedule_factor) {
     try {
       Executor& executor = workspace_.executor();
-      if (step_scales_.empty() && rule_.scales_by_input()) {
-        step_scales_ = MeasureStepScales(BuildStep(split().micro_batch), trainables_, objective_,
-                                         split(), executor, samples, order);
-      }
+      if (step_scales_.empty() && rule_.scales_by_input()) MeasureScales(samples, order, count);
       std::ranges::fill(rates_, rule_.RatesAt(updates_, schedule_factor));
       for (size_t row = 0; row < step_scales_.size(); ++row)
         rates_[row].step_size *= step_scales_[row];
