@@ -29,6 +29,9 @@ struct Progress {
 };
 
 struct FitResult {
+  // Later epochs are not listed, so that a long run stays within its budget.
+  static constexpr int64_t kMostEpochLosses = 1000;
+
   int64_t steps = 0;
   int64_t samples = 0;
   std::optional<double> first_loss;

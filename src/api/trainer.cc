@@ -70,6 +70,7 @@ class Trainer::Impl {
     Progress progress{.steps = CountSteps(options_, steps_per_epoch)};
     progress.epochs = CeilDiv(progress.steps, steps_per_epoch);
     FitResult result;
+    result.epoch_losses.reserve(std::min(progress.epochs, FitResult::kMostEpochLosses));
     double epoch_loss = 0;
     while (progress.step < progress.steps) {
       const int64_t index = progress.step % steps_per_epoch;
@@ -86,7 +87,7 @@ class Trainer::Impl {
       result.last_loss = progress.loss;
       epoch_loss += progress.loss;
       progress.ends_epoch = index + 1 == steps_per_epoch || progress.step == progress.steps;
-      if (progress.ends_epoch) {
+      if (progress.ends_epoch && progress.epoch <= FitResult::kMostEpochLosses) {
         result.epoch_losses.push_back(std::exchange(epoch_loss, 0) /
                                       static_cast<double>(index + 1));
       }
