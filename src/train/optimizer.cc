@@ -1,6 +1,7 @@
 #include "train/optimizer.h"
 
 #include <cmath>
+#include <limits>
 #include <numbers>
 
 #include "base/fail.h"
@@ -15,7 +16,8 @@ constexpr float kBeta2 = 0.999F;
 constexpr float kEpsilon = 1e-8F;
 
 void RequireNonNegative(double value, std::string_view what) {
-  if (!std::isfinite(value) || value < 0) Reject("the {} cannot be {}", what, value);
+  if (!(value >= 0 && value <= std::numeric_limits<float>::max()))
+    Reject("the {} cannot be {}", what, value);
 }
 
 }  // namespace
