@@ -158,7 +158,8 @@ void DefineCommands(CLI::App& app, Flags& flags) {
   train.Optional("--out", flags.output, "The tuned model, in the format that came in")->required();
   train.Data(/*required=*/true);
   train.Optional("--val", flags.validation, "Samples to validate on, before and after");
-  train.Optional("--val-labels", flags.validation_labels, "Their labels, for an .npy or IDX file");
+  train.Optional("--val-labels", flags.validation_labels, "Their labels, for an .npy or IDX file")
+      ->needs("--val");
   train->add_flag("--force", flags.force, "Save even a model that validates worse");
   train.Training();
 
