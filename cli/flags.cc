@@ -2,6 +2,7 @@
 
 #include <CLI/CLI.hpp>
 #include <cmath>
+#include <filesystem>
 
 #include "base/fail.h"
 
@@ -180,6 +181,22 @@ void DefineCommands(CLI::App& app, Flags& flags) {
   bench.Training();
 }
 
+// An output may replace an input of its own kind, as a tuned model does the original.
+void RequireInputsKept(const Flags& flags) {
+  using Path = std::optional<std::string>;
+  const auto require_apart = [](const Path& output, const Path& input, std::string_view kind) {
+    std::error_code absent;
+    if (output && input && std::filesystem::equivalent(*output, *input, absent)) {
+      Reject("cannot write {}: it holds the {}", *output, kind);
+    }
+  };
+  require_apart(flags.command == "run" ? flags.output : flags.html, flags.model, "model");
+  for (const Path& data :
+       {Path(flags.data), flags.labels, flags.validation, flags.validation_labels}) {
+    require_apart(flags.command == "train" ? flags.output : flags.html, data, "data");
+  }
+}
+
 }  // namespace
 
 std::optional<Flags> ParseFlags(int argc, const char* const* argv) {
@@ -198,6 +215,7 @@ std::optional<Flags> ParseFlags(int argc, const char* const* argv) {
   }
   if (app.get_subcommands().empty()) Reject("a command is needed\n\n{}", app.help());
   flags.command = app.get_subcommands()[0]->get_name();
+  RequireInputsKept(flags);
   return flags;
 }
 
