@@ -2,6 +2,7 @@
 #include "base/fail.h"
 #include "base/text.h"
 #include "commands.h"
+#include "interrupts.h"
 
 namespace snugfit::cli {
 namespace {
@@ -69,9 +70,9 @@ Result Run(const Flags& flags) {
         fmt::format("{} {}:{}\n", name, ToString(outputs[i].type()), Preview(outputs[i]));
   }
   if (to_npy) {
-    SaveNpy(*flags.output, outputs[0].view());
+    Uninterrupted([&] { SaveNpy(*flags.output, outputs[0].view()); });
   } else if (flags.output) {
-    SaveNpz(*flags.output, named);
+    Uninterrupted([&] { SaveNpz(*flags.output, named); });
   }
   return result;
 }

@@ -4,6 +4,7 @@
 
 #include "base/text.h"
 #include "commands.h"
+#include "interrupts.h"
 #include "progress_bar.h"
 
 namespace snugfit::cli {
@@ -77,7 +78,7 @@ Result Train(const Flags& flags) {
     result.exit_code = kExitWorse;
     return result;
   }
-  trainer.Save(*flags.output);
+  Uninterrupted([&] { trainer.Save(*flags.output); });
   result.text += fmt::format("saved {}\n", *flags.output);
   return result;
 }

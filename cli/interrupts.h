@@ -1,0 +1,10 @@
+#pragma once
+
+#include "base/function_ref.h"
+
+namespace snugfit::cli {
+
+// Holds back Ctrl-C and its kin until `write` has ended, so that no temporary file is left behind.
+void Uninterrupted(FunctionRef<void()> write);
+
+}  // namespace snugfit::cli
