@@ -15,3 +15,8 @@ foreach(folder api backends base data formats graph memory passes runtime train)
              WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
   endif()
 endforeach()
+target_sources(api_test PRIVATE formats/tflite_builder.cc)
+
+# It sees the public headers alone, as a user's program would.
+add_executable(fine_tune ${PROJECT_SOURCE_DIR}/examples/cpp/fine_tune.cc)
+target_link_libraries(fine_tune PRIVATE snugfit::snugfit)
