@@ -3,6 +3,7 @@
 #include "backends/cpu/lower/gemm_conv.h"
 #include "backends/cpu/lower/rules.h"
 #include "backends/cpu/lower/weight_grad.h"
+#include "backends/cpu/lower/winograd.h"
 
 namespace snugfit::cpu {
 namespace {
@@ -23,14 +24,45 @@ Task DepthwiseTask(const ConvShape& shape, bool is_gradient, const Epilogue::Por
           .work = shape.Work()};
 }
 
-// For a kernel class with Run(call, source, weights, sink).
-template <class Algorithm>
-Task SweepTask(Algorithm algorithm, const Epilogue::Ports& ports) {
-  Task task{.thread_scratch_bytes = algorithm.thread_scratch_bytes(), .work = algorithm.work()};
-  task.kernel = [algorithm = std::move(algorithm), ports](const KernelCall& call) {
-    algorithm.Run(call, call.input(0), call.input(1), ports.Bind(call));
+Task DirectTask(const ConvShape& shape, bool is_gradient, int threads,
+                const Epilogue::Ports& ports) {
+  const GemmConv conv(shape, is_gradient, threads);
+  const auto kernel = [conv, ports](const KernelCall& call) {
+    conv.Run(call, call.input(0), call.input(1), ports.Bind(call));
   };
-  return task;
+  return {
+      .kernel = kernel, .thread_scratch_bytes = conv.thread_scratch_bytes(), .work = conv.work()};
+}
+
+// Threads share the tiles, unless there are so few that each would spend its time on the weights.
+Task WinogradTask(const ConvShape& shape, bool is_gradient, int threads,
+                  const Epilogue::Ports& ports) {
+  const auto direction =
+      is_gradient ? Winograd::Direction::kInputGrad : Winograd::Direction::kForward;
+  threads = shape.Sharers(threads);
+  Winograd winograd(shape, direction, 1);
+  const bool by_panels = winograd.blocks() % threads != 0 && winograd.panels() % threads == 0;
+  if (!by_panels) winograd = Winograd(shape, direction, threads);
+  const auto kernel = [winograd, ports, parts = by_panels ? threads : 1](const KernelCall& call) {
+    const Sink sink = ports.Bind(call);
+    call.ParallelFor(parts * winograd.blocks(), [&](int64_t task, int thread) {
+      winograd.Convolve(task % winograd.blocks(),
+                        Share{task / winograd.blocks(), parts}.Of(winograd.panels()), call.input(0),
+                        call.input(1), sink, call.thread_scratch<std::byte>(thread));
+    });
+  };
+  return {.kernel = kernel,
+          .thread_scratch_bytes = winograd.thread_scratch_bytes(),
+          .work = winograd.work()};
+}
+
+Task CheapestTask(const ConvShape& shape, bool is_gradient, int threads,
+                  const Epilogue::Ports& ports) {
+  if (shape.depthwise()) return DepthwiseTask(shape, is_gradient, ports);
+  Task direct = DirectTask(shape, is_gradient, threads, ports);
+  if (!Winograd::Applies(shape)) return direct;
+  Task winograd = WinogradTask(shape, is_gradient, threads, ports);
+  return winograd.work < direct.work ? winograd : direct;
 }
 
 void LowerSweep(const ConvShape& shape, bool is_gradient, Lowering& lowering) {
@@ -41,10 +73,7 @@ void LowerSweep(const ConvShape& shape, bool is_gradient, Lowering& lowering) {
                     channels);
   if (node.inputs.size() > 2) epilogue.AddBias(node.inputs[2]);
   epilogue.FuseFollowers(layout.groups == 1 || channels / layout.groups % layout.lanes == 0);
-  Task task =
-      shape.depthwise()
-          ? DepthwiseTask(shape, is_gradient, epilogue.ports())
-          : SweepTask(GemmConv(shape, is_gradient, lowering.options().threads), epilogue.ports());
+  Task task = CheapestTask(shape, is_gradient, lowering.options().threads, epilogue.ports());
   task.flops = shape.Flops();
   std::move(epilogue).Emit(std::move(task));
 }
@@ -66,7 +95,7 @@ void LowerWeightGrad(const op::ConvWeightGrad& op, Lowering& lowering) {
   Task task{.name = shape.depthwise() ? "depthwise weight gradient" : "",
             .scratch_bytes = gradient.scratch_bytes(),
             .thread_scratch_bytes = gradient.thread_scratch_bytes(),
-            .work = shape.Work(),
+            .work = gradient.work(),
             .flops = shape.Flops()};
   std::vector inputs = {lowering.Input(0), lowering.Input(1)};
 

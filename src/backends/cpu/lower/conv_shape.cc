@@ -41,7 +41,7 @@ int64_t ConvShape::BlockPixels() const {
 
 double ConvShape::Work() const {
   const auto weights = static_cast<double>(WeightLayout().Bytes({})) / sizeof(float);
-  const auto moved = static_cast<double>(x.pixels() * x.channels + y.pixels() * y.channels);
+  const auto moved = static_cast<double>(activations());
   // Depthwise loads an operand for each multiply-add.
   return (depthwise() ? 3 : 2) * weights * static_cast<double>(y.pixels()) +
          kWorkPerElement * (moved + weights);

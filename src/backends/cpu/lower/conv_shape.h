@@ -19,6 +19,9 @@ struct ConvShape {
   bool depthwise() const { return groups > 1 && groups == x.channels && groups == y.channels; }
   int64_t taps() const { return window[0].size * window[1].size; }
   int64_t depth() const { return taps() * x.channels / groups; }
+  int64_t activations() const { return x.pixels() * x.channels + y.pixels() * y.channels; }
+  // How many of the threads are worth waking.
+  int Sharers(int threads) const { return Work() < 400'000 ? 1 : threads; }
   Sweep Forward() const;
   std::vector<Sweep> Backward() const;
   Layout WeightLayout() const;

@@ -10,8 +10,6 @@ namespace {
 
 // The depth of one pass: a quarter of a megabyte of the widest panel, which stays in cache.
 constexpr int64_t kPassDepth = 1024;
-// Below this much work a second thread costs more than it saves.
-constexpr double kLeastSharedWork = 400'000;
 
 // Threads share the columns when the weights outweigh the pixels and the panels divide well; else
 // each would read all the weights.
@@ -22,7 +20,7 @@ bool SharesColumns(const ConvShape& shape, const Layout& product, int threads) {
   const double busiest = static_cast<double>(CeilDiv(panels, threads) * product.panel);
   const bool even =
       busiest * threads <= 1.15 * static_cast<double>(product.groups * product.columns);
-  return even && shape.depth() * shape.y.channels > pixels * (shape.x.channels + shape.y.channels);
+  return even && shape.depth() * shape.y.channels > shape.activations();
 }
 
 }  // namespace
@@ -42,7 +40,7 @@ GemmConv::GemmConv(const ConvShape& shape, bool is_gradient, int threads)
   product_ = is_gradient ? PanelLayout(shape.groups, shape.x.channels / shape.groups,
                                        shape.taps() * source_channels_)
                          : weights_;
-  if (work_ < kLeastSharedWork) threads = 1;
+  threads = shape.Sharers(threads);
   if (SharesColumns(shape, product_, threads)) {
     column_parts_ = std::min<int64_t>(threads, product_.groups * product_.panels());
   }
@@ -109,19 +107,12 @@ void GemmConv::MultiplyBlock(const Job& job, int64_t group, int64_t column) cons
 void GemmConv::TransposeWeights(const Job& job, int64_t group, int64_t column,
                                 Interval depth) const {
   const Sweep& sweep = job.patches.sweep();
-  const int64_t width = product_.PanelWidth(column);
-  for (int64_t k = depth.begin; k < depth.end;) {
-    const int64_t tap = k / source_channels_;
-    const int64_t output = k % source_channels_;
-    const int64_t count = std::min(
-        {depth.end - k, source_channels_ - output, weights_.panel - output % weights_.panel});
-    const int64_t row =
-        sweep.WeightTap(tap / sweep.x.taps, tap % sweep.x.taps) * product_.columns + column;
-    TransposeRows(job.weights + weights_.Offset(group, output, row), weights_.PanelWidth(output),
-                  std::min(product_.panel, product_.columns - column), count,
-                  job.transposed + (k - depth.begin) * width, width);
-    k += count;
-  }
+  float* target = job.transposed;
+  ForEachPiece(depth, source_channels_, [&](int64_t tap, Interval outputs) {
+    TransposeTap(weights_, product_, job.weights, group,
+                 sweep.WeightTap(tap / sweep.x.taps, tap % sweep.x.taps), outputs, column, target);
+    target += outputs.size() * product_.PanelWidth(column);
+  });
 }
 
 }  // namespace snugfit::cpu

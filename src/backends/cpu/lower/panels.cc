@@ -49,6 +49,19 @@ Layout PanelLayout(int64_t groups, int64_t columns, int64_t depth) {
           PanelWidthFor(columns)};
 }
 
+void TransposeTap(const Layout& packed, const Layout& transposed, const float* weights,
+                  int64_t group, int64_t tap, Interval outputs, int64_t column, float* target) {
+  const int64_t width = transposed.PanelWidth(column);
+  const int64_t inputs = std::min(width, transposed.columns - column);
+  for (int64_t output = outputs.begin; output < outputs.end;) {
+    const int64_t count = std::min(outputs.end - output, packed.panel - output % packed.panel);
+    TransposeRows(weights + packed.Offset(group, output, tap * transposed.columns + column),
+                  packed.PanelWidth(output), inputs, count,
+                  target + (output - outputs.begin) * width, width);
+    output += count;
+  }
+}
+
 Task PackTask(const Layout& panels) {
   return ForEachPanel("pack", panels, [depth = panels.depth](const KernelCall& call, PanelCopy at) {
     float* packed = call.output() + at.packed_offset;
