@@ -11,7 +11,6 @@ set(CMAKE_CXX_STANDARD 20)
 set(CMAKE_CXX_STANDARD_REQUIRED ON)
 set(CMAKE_CXX_EXTENSIONS OFF)
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
-# Code is resident memory too, so only the kernels get -O3.
 set(CMAKE_CXX_FLAGS_RELEASE "-O2 -DNDEBUG")
 add_compile_options(-Wall -Wextra -Wno-missing-field-initializers -Wno-sign-compare
                     -ffunction-sections -fdata-sections)
@@ -47,6 +46,11 @@ target_compile_definitions(snugfit PUBLIC FLATBUFFERS_LOCALE_INDEPENDENT=0)
 target_include_directories(snugfit SYSTEM PUBLIC $<BUILD_INTERFACE:${generated_dir}>)
 target_link_libraries(snugfit PRIVATE fmt::fmt nlohmann_json::nlohmann_json Threads::Threads ZLIB::ZLIB PkgConfig::hwy
                                       PkgConfig::minizip ${csv_library})
+
+# Code is resident memory too, so what runs only while a model is opened is built for size.
+file(GLOB_RECURSE cold_sources CONFIGURE_DEPENDS src/formats/*.cc src/graph/*.cc src/passes/*.cc
+     src/train/*.cc)
+set_source_files_properties(${cold_sources} PROPERTIES COMPILE_OPTIONS $<$<CONFIG:Release>:-Os>)
 
 # Three vector widths on x86, from SSSE3 up, and NEON on Arm. Each further target would cost build
 # time and resident code, and register tiles need vectors of a known size.

@@ -6,14 +6,18 @@
 
 namespace snugfit::cli {
 
-// Every loaded segment counts whole, although about a third is never touched. A measurement would
-// be smaller, but it varies from run to run, and a minimum budget has to hold when it is tried.
+// Worked out from the sizes of the loaded segments. Measuring would give a figure that varies from
+// run to run, and a minimum budget has to hold when it is tried. The program's own count whole,
+// though the kernels of other instruction sets are never touched; of the system's libraries, two
+// thirds are.
 int64_t ProgramBytes() {
   int64_t bytes = 256 * kKiB;
   const auto add_segments = [](dl_phdr_info* object, size_t /*size*/, void* total) {
+    const bool is_library = object->dlpi_name[0] != '\0';
     for (int index = 0; index < object->dlpi_phnum; ++index) {
       if (object->dlpi_phdr[index].p_type != PT_LOAD) continue;
-      *static_cast<int64_t*>(total) += RoundUp(object->dlpi_phdr[index].p_memsz, 4 * kKiB);
+      const int64_t size = RoundUp(object->dlpi_phdr[index].p_memsz, 4 * kKiB);
+      *static_cast<int64_t*>(total) += is_library ? size * 2 / 3 : size;
     }
     return 0;
   };

@@ -5,8 +5,8 @@
 namespace snugfit {
 
 struct LowerOptions {
-  int threads = 1;           // that share each operator of a micro-batch
-  bool accumulates = false;  // a step has more than one micro-batch
+  int threads = 1;            // that share each operator of a micro-batch
+  int64_t micro_batches = 1;  // in a step
 };
 
 // Kernels and layouts for one kind of processor. Autodiff, scheduling and memory are not its job.

@@ -8,6 +8,8 @@ int64_t Layout::Bytes(const TensorType& type) const {
       return groups * padded_columns() * depth * SizeOf(type.dtype);
     case Kind::kBits:
       return columns == 0 ? 0 : CeilDiv(type.elements(), columns) * row_bytes();
+    case Kind::kSparseRows:
+      return (stored_floats() + depth + 1) * SizeOf(type.dtype);
     case Kind::kDense:
       break;
   }

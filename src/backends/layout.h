@@ -17,6 +17,9 @@ struct Layout {
     kPanels,
     // Booleans as bits, in rows of `columns`. Each vector's bits start on a byte.
     kBits,
+    // A table [depth, columns] of which at most `panel` rows are not zero: a row of zeros, those
+    // rows, an int32 place among them for each row of the table, and their int32 count.
+    kSparseRows,
   };
 
   Kind kind = Kind::kDense;
@@ -39,6 +42,9 @@ struct Layout {
     return (group * padded_columns() + column / panel * panel) * depth + k * PanelWidth(column) +
            column % panel;
   }
+
+  // For kSparseRows.
+  int64_t stored_floats() const { return (panel + 1) * columns; }
 
   // For kBits.
   int64_t row_bytes() const { return CeilDiv(columns, lanes) * CeilDiv(lanes, 8); }

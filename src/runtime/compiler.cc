@@ -31,7 +31,7 @@ std::vector<BatchSplit> Splits(const CompileRequest& request) {
 }
 
 Program Lower(const Graph& graph, const Backend& backend, const BatchSplit& split) {
-  return backend.Lower(graph, {split.ThreadsIn(Phase::kBody), split.micro_batches() > 1});
+  return backend.Lower(graph, {split.ThreadsIn(Phase::kBody), split.micro_batches()});
 }
 
 // Graphs are built again when needed, so that only one is in memory at a time.

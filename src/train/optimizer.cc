@@ -6,6 +6,7 @@
 
 #include "base/fail.h"
 #include "graph/ops/elementwise.h"
+#include "graph/ops/indexing.h"
 #include "graph/ops/movement.h"
 
 namespace snugfit {
@@ -18,6 +19,26 @@ constexpr float kEpsilon = 1e-8F;
 void RequireNonNegative(double value, std::string_view what) {
   if (!(value >= 0 && value <= std::numeric_limits<float>::max()))
     Reject("the {} cannot be {}", what, value);
+}
+
+bool IsZeros(Value value) {
+  if (value.ProducedBy<op::Broadcast>() == nullptr) return false;
+  while (value.ProducedBy<op::Broadcast>() != nullptr ||
+         value.ProducedBy<op::Reshape>() != nullptr) {
+    value = value.operand(0);
+  }
+  const Tensor& tensor = value.graph().tensors[value.id()];
+  return tensor.kind == TensorKind::kConstant && ReadConstant(tensor) == Array::Zeros(tensor.type);
+}
+
+Value Accumulate(Value gradient) {
+  const auto* scatter = gradient.ProducedBy<op::Scatter>();
+  if (scatter != nullptr && scatter->mode == ScatterMode::kAdd && scatter->gather.axis == 0 &&
+      IsZeros(gradient.operand(0))) {
+    return gradient.graph().ApplyOne(op::AccumulateRows{gradient.shape()},
+                                     {gradient.operand(1), gradient.operand(2)});
+  }
+  return gradient.graph().ApplyOne(op::Accumulate{}, {gradient});
 }
 
 }  // namespace
@@ -49,7 +70,7 @@ void UpdateRule::AddUpdates(Graph& graph, const std::vector<TensorId>& trainable
     const auto gradient = gradients.find(trainables[row]);
     if (gradient == gradients.end()) continue;
     graph.current_origin = {.name = graph.tensors[trainables[row]].name};
-    totals.push_back(graph.ApplyOne(op::Accumulate{}, {gradient->second}));
+    totals.push_back(Accumulate(gradient->second));
     rows.push_back(row);
   }
   if (totals.empty()) Reject("no weight that was chosen for training affects the loss");

@@ -22,6 +22,16 @@ struct Accumulate {
   Types Infer(const Types& inputs) const { return inputs; }
 };
 
+// (indices [I...], rows [I..., S...]) -> a table [N, S...] of zeros with each row added at its
+// index, summed like Accumulate. A batch touches few rows of an embedding, and a backend may store
+// just those. The indices are those of a Gather that has run, so they are in range.
+struct AccumulateRows {
+  Shape table;
+
+  std::string Name() const { return "accumulate rows"; }
+  Types Infer(const Types&) const { return {{DType::kFloat32, table}}; }
+};
+
 // (gradients...) -> the factor that brings their joint norm down to `max_norm`, at most 1.
 struct ClipScale {
   float max_norm = 1;

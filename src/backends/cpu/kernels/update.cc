@@ -10,7 +10,7 @@ HWY_BEFORE_NAMESPACE();
 namespace snugfit::cpu::HWY_NAMESPACE {
 
 void UpdateWeights(const op::Update& update, const UpdateRates& rates, float gradient_scale,
-                   const UpdateArrays& arrays, int64_t begin, int64_t end) {
+                   const UpdateArrays& arrays, int64_t count) {
   const Vec step_size = Splat(rates.step_size);
   const Vec variance_scale = Splat(rates.variance_scale);
   const Vec shrink = Splat(rates.shrink);
@@ -24,8 +24,7 @@ void UpdateWeights(const op::Update& update, const UpdateRates& rates, float gra
 
   // `direction` turns a gradient into a step, and keeps the moments as it does.
   const auto descend = [=](const auto& direction) HWY_ATTR {
-    ForEachVector(end - begin, [=](int64_t index, int64_t lanes) HWY_ATTR {
-      const int64_t i = begin + index;
+    ForEachVector(count, [=](int64_t i, int64_t lanes) HWY_ATTR {
       const Vec w = Load(arrays.weights + i, lanes);
       const Vec g = hn::MulAdd(l2, w, Load(arrays.gradient + i, lanes) * scale);
       Store(hn::NegMulAdd(step_size, direction(g, i, lanes), w * shrink), arrays.weights + i,
@@ -84,8 +83,8 @@ HWY_EXPORT(SumOfSquares);
 HWY_EXPORT(AllFinite);
 
 void UpdateWeights(const op::Update& update, const UpdateRates& rates, float gradient_scale,
-                   const UpdateArrays& arrays, int64_t begin, int64_t end) {
-  HWY_DYNAMIC_DISPATCH(UpdateWeights)(update, rates, gradient_scale, arrays, begin, end);
+                   const UpdateArrays& arrays, int64_t count) {
+  HWY_DYNAMIC_DISPATCH(UpdateWeights)(update, rates, gradient_scale, arrays, count);
 }
 
 double SumOfSquares(const float* values, int64_t count) {

@@ -16,7 +16,7 @@ struct UpdateArrays {
 };
 
 void UpdateWeights(const op::Update& update, const UpdateRates& rates, float gradient_scale,
-                   const UpdateArrays& arrays, int64_t begin, int64_t end);
+                   const UpdateArrays& arrays, int64_t count);
 
 double SumOfSquares(const float* values, int64_t count);
 

@@ -47,8 +47,8 @@ Task WinogradTask(const ConvShape& shape, bool is_gradient, int threads,
     const Sink sink = ports.Bind(call);
     call.ParallelFor(parts * winograd.blocks(), [&](int64_t task, int thread) {
       winograd.Convolve(task % winograd.blocks(),
-                        Share{task / winograd.blocks(), parts}.Of(winograd.panels()), call.input(0),
-                        call.input(1), sink, call.thread_scratch<std::byte>(thread));
+                        Portion{task / winograd.blocks(), parts}.Of(winograd.panels()),
+                        call.input(0), call.input(1), sink, call.thread_scratch<std::byte>(thread));
     });
   };
   return {.kernel = kernel,

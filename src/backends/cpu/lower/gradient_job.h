@@ -7,7 +7,7 @@
 namespace snugfit::cpu {
 
 // One of `count` nearly equal parts.
-struct Share {
+struct Portion {
   int64_t index = 0;
   int64_t count = 1;
 
@@ -26,8 +26,8 @@ struct GradientJob {
   const float* dy;
   Total weights;
   Total bias;  // its data may be null
-  Share of_pixels;
-  Share of_weights;
+  Portion of_pixels;
+  Portion of_weights;
   std::byte* scratch;
 };
 

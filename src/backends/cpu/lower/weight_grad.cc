@@ -59,7 +59,7 @@ class DirectGradient {
 
     const int64_t pieces = CeilDiv(std::ssize(block.offsets), kPanelFloats / width);
     for (int64_t piece = 0; piece < pieces; ++piece) {
-      const Interval pixels = Share{piece, pieces}.Of(std::ssize(block.offsets));
+      const Interval pixels = Portion{piece, pieces}.Of(std::ssize(block.offsets));
       const float* dy = job.dy + (block.first_target + pixels.begin) * stride + channel;
       if (width != stride || columns != width) {
         PadRows(dy, stride, pixels.size(), columns, copy);

@@ -90,7 +90,9 @@ double Winograd::work() const {
          kFilterWork * transposing * static_cast<double>(blocks_) * filters;
 }
 
-Tiles Winograd::TilesOf(int64_t block) const { return {sweep_, Share{block, blocks_}.Of(tiles_)}; }
+Tiles Winograd::TilesOf(int64_t block) const {
+  return {sweep_, Portion{block, blocks_}.Of(tiles_)};
+}
 
 void Winograd::TransformPiece(const float* weights, int64_t column, Interval depth,
                               const Scratch& scratch) const {
