@@ -5,7 +5,6 @@
 
 #include "api/import.h"
 #include "api/workspace.h"
-#include "graph/ops/movement.h"
 #include "passes/batching.h"
 #include "runtime/array_io.h"
 
@@ -39,9 +38,9 @@ int64_t CountStackedSamples(const Model& model, std::span<const ArrayView> input
   return as_declared ? 1 : samples;
 }
 
-// The model for inputs of these types, whose data may be missing.
-ImportedGraph ImportFor(const Model& model, std::span<const ArrayView> inputs, bool with_data) {
-  const int64_t samples = CountStackedSamples(model, inputs);
+// The model for one of the `samples` in inputs of these types, whose data may be missing.
+ImportedGraph ImportFor(const Model& model, std::span<const ArrayView> inputs, int64_t samples,
+                        bool with_data) {
   std::vector<Shape> shapes;
   std::map<int, ArrayView> known;
   for (int i = 0; i < std::ssize(inputs); ++i) {
@@ -49,25 +48,27 @@ ImportedGraph ImportFor(const Model& model, std::span<const ArrayView> inputs, b
     if (samples > 1) shapes.back()[0] = 1;
     if (samples == 1 && with_data) known.emplace(i, inputs[i]);
   }
-  ImportedGraph imported = ImportModel(model, shapes, known);
-  if (samples == 1) return imported;
-  Graph& graph = imported.graph = AddBatchAxis(imported.graph, samples);
-  for (TensorId& output : graph.outputs) {
-    Shape shape = graph.tensors[output].type.shape;
-    if (shape.size() > 1 && shape[1] == 1) shape.erase(shape.begin() + 1);
-    output = Reshape(graph.value(output), shape).id();
-  }
-  return imported;
+  return ImportModel(model, shapes, known);
+}
+
+// Samples stack on an output's batch axis, or on a new one where it has none.
+TensorType Stacked(TensorType type, int64_t samples) {
+  if (samples == 1) return type;
+  if (type.shape.empty() || type.shape[0] != 1) type.shape.insert(type.shape.begin(), 1);
+  type.shape[0] = samples;
+  return type;
 }
 
 // A plan for some input types, and for the data on which its structure rests.
 class Specialization {
  public:
-  Specialization(ImportedGraph imported, std::span<const ArrayView> inputs,
+  Specialization(const Model& model, std::span<const ArrayView> inputs, bool with_data,
                  const RuntimeOptions& options, ThreadPool& pool)
-      : graph_(std::move(imported.graph)),
-        guards_(std::move(imported.guards)),
-        workspace_({[this](int64_t) { return graph_; }, 1, OutsideBytes(graph_)}, options, pool) {
+      : samples_(CountStackedSamples(model, inputs)),
+        imported_(ImportFor(model, inputs, samples_, with_data)),
+        workspace_(
+            {[this](int64_t micro_batch) { return Build(micro_batch); }, samples_, OutsideBytes()},
+            options, pool) {
     for (const ArrayView& input : inputs) input_types_.push_back(input.type);
   }
 
@@ -86,28 +87,36 @@ class Specialization {
       RunOnArrays(workspace_.executor(), inputs, outputs_, guard_values_);
     } catch (const Error& error) {
       // Down the wrong branch an index may well be out of range.
-      if (traced || guards_.empty() || error.code() != ErrorCode::kBadInput) throw;
+      if (traced || imported_.guards.empty() || error.code() != ErrorCode::kBadInput) throw;
       return false;
     }
-    return traced || guard_values_ == guards_;
+    return traced || guard_values_ == imported_.guards;
   }
 
  private:
-  static int64_t OutsideBytes(const Graph& graph) {
-    int64_t bytes = BookkeepingBytes(graph, /*trains=*/false);
-    for (const TensorId output : graph.outputs) bytes += graph.tensors[output].type.bytes();
+  Graph Build(int64_t micro_batch) const {
+    return samples_ == 1 ? imported_.graph : AddBatchAxis(imported_.graph, micro_batch);
+  }
+
+  TensorType OutputType(size_t index) const {
+    return Stacked(imported_.graph.tensors[imported_.graph.outputs[index]].type, samples_);
+  }
+
+  int64_t OutsideBytes() const {
+    int64_t bytes = BookkeepingBytes(imported_.graph, /*trains=*/false);
+    for (size_t i = 0; i < imported_.graph.outputs.size(); ++i) bytes += OutputType(i).bytes();
     return bytes;
   }
 
   void MakeOutputs() {
-    guard_values_ = guards_;
-    for (size_t i = 0; i + guards_.size() < graph_.outputs.size(); ++i) {
-      outputs_.push_back(Array::Zeros(graph_.tensors[graph_.outputs[i]].type));
+    guard_values_ = imported_.guards;
+    for (size_t i = 0; i + guard_values_.size() < imported_.graph.outputs.size(); ++i) {
+      outputs_.push_back(Array::Zeros(OutputType(i)));
     }
   }
 
-  Graph graph_;
-  std::vector<Array> guards_;
+  int64_t samples_;
+  ImportedGraph imported_;
   Workspace workspace_;
   std::vector<TensorType> input_types_;
   std::vector<Array> outputs_;
@@ -132,7 +141,7 @@ class Session::Impl {
       --trials;
       if (Promote(current).Run(inputs, /*traced=*/false)) return current->outputs();
     }
-    plans_.emplace_back(ImportFor(model_, inputs, /*with_data=*/true), inputs, options_, pool_);
+    plans_.emplace_back(model_, inputs, /*with_data=*/true, options_, pool_);
     Specialization& plan = Promote(std::prev(plans_.end()));
     if (plans_.size() > kMostPlans) plans_.pop_back();
     plan.Run(inputs, /*traced=*/true);
@@ -142,7 +151,7 @@ class Session::Impl {
   MemoryReport DescribeMemory(const InputShapes& shapes) {
     std::vector<ArrayView> inputs;
     for (TensorType& type : SampleInputTypes(model_, shapes)) inputs.push_back({std::move(type)});
-    Specialization plan(ImportFor(model_, inputs, /*with_data=*/false), inputs, options_, pool_);
+    Specialization plan(model_, inputs, /*with_data=*/false, options_, pool_);
     return plan.workspace().DescribeMemory();
   }
 

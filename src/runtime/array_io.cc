@@ -9,18 +9,25 @@ namespace {
 class ArrayIo final : public Io {
  public:
   ArrayIo(std::span<const ArrayView> inputs, std::span<Array> outputs,
-          std::span<Array> more_outputs)
-      : inputs_(inputs), outputs_(outputs), more_outputs_(more_outputs) {}
+          std::span<Array> more_outputs, const BatchSplit& split)
+      : inputs_(inputs), outputs_(outputs), more_outputs_(more_outputs), split_(split) {}
 
-  void Feed(int input, const MicroBatch& /*samples*/, std::span<std::byte> target) override {
-    Ensure(inputs_[input].bytes.size() == target.size(), "an input has the size of its tensor");
-    std::ranges::copy(inputs_[input].bytes, target.begin());
+  // A short micro-batch is filled up with its first sample.
+  void Feed(int input, const MicroBatch& samples, std::span<std::byte> target) override {
+    const int64_t bytes = std::ssize(inputs_[input].bytes) / split_.batch;
+    Ensure(bytes * split_.micro_batch == std::ssize(target), "an input has the size of its tensor");
+    for (int64_t i = 0; i < split_.micro_batch; ++i) {
+      const int64_t sample = samples.first + (i < samples.count ? i : 0);
+      std::copy_n(inputs_[input].bytes.data() + sample * bytes, bytes, target.data() + i * bytes);
+    }
   }
 
-  void Fetch(const MicroBatch& /*samples*/, std::span<const Port> outputs) override {
+  void Fetch(const MicroBatch& samples, std::span<const Port> outputs) override {
     for (size_t i = 0; i < outputs.size(); ++i) {
       Array& array = i < outputs_.size() ? outputs_[i] : more_outputs_[i - outputs_.size()];
-      std::copy_n(outputs[i].data, array.bytes().size(), array.bytes().begin());
+      const int64_t bytes = std::ssize(array.bytes()) / split_.batch;
+      std::copy_n(outputs[i].data, samples.count * bytes,
+                  array.bytes().data() + samples.first * bytes);
     }
   }
 
@@ -28,14 +35,15 @@ class ArrayIo final : public Io {
   std::span<const ArrayView> inputs_;
   std::span<Array> outputs_;
   std::span<Array> more_outputs_;
+  BatchSplit split_;
 };
 
 }  // namespace
 
 void RunOnArrays(Executor& executor, std::span<const ArrayView> inputs, std::span<Array> outputs,
                  std::span<Array> more_outputs) {
-  ArrayIo io(inputs, outputs, more_outputs);
-  executor.Run(io);
+  ArrayIo io(inputs, outputs, more_outputs, executor.split());
+  executor.Run(io, executor.split().batch);
 }
 
 std::vector<Array> RunOnce(const Graph& graph, std::span<const ArrayView> inputs, int threads) {

@@ -4,8 +4,8 @@
 
 namespace snugfit {
 
-// Runs a graph once on arrays of exactly its input types. `outputs` have its output types already,
-// and so have `more_outputs`, which follow them.
+// Runs a plan once on arrays that hold its whole batch. `outputs` have their types already, and so
+// have `more_outputs`, which follow them.
 void RunOnArrays(Executor& executor, std::span<const ArrayView> inputs, std::span<Array> outputs,
                  std::span<Array> more_outputs = {});
 

@@ -33,6 +33,8 @@ class Executor {
   // Runs the set-up phase, in `memory` if that is given. `plan` and `pool` must outlive it.
   Executor(const Plan& plan, ThreadPool& pool, std::span<std::byte> memory = {});
 
+  const BatchSplit& split() const { return plan_.schedule.split; }
+
   // One step on at most a batch of samples.
   void Run(Io& io, int64_t samples = 1);
   // Any number of samples, only as far as the outputs: validation needs no plan of its own. Shows

@@ -8,7 +8,7 @@ namespace snugfit {
 namespace {
 
 TEST(Session, StackedSamplesGiveWhatEachGivesAlone) {
-  Session session(Convnet());
+  Session session(Convnet(), {.threads = 2, .micro_batch = 2});
   const LabelledBatch batch(Convnet(), 3);
   const Array stacked = session.Run(batch.views().first(1))[0];
   ASSERT_EQ(stacked.shape(), (Shape{3, 10}));

@@ -83,6 +83,12 @@ def test_a_long_run_stays_within_the_budget(snugfit, tmp_path):
     within(snugfit, minimum_of(snugfit, *train), *train)
 
 
+def test_stacked_samples_run_a_few_at_a_time(snugfit, tmp_path):
+    data = labelled(tmp_path / "data.npz", (1000, 28, 28, 1), 10)
+    outputs = within(snugfit, 24 << 20, "run", CONVNET, "--input", data)["outputs"]
+    assert outputs[0]["shape"] == [1000, 10]
+
+
 def test_the_other_commands_keep_their_smallest_budget(snugfit, tmp_path):
     data = labelled(tmp_path / "data.npz", (300, 28, 28, 1), 10)
     for command in [
