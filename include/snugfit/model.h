@@ -62,13 +62,16 @@ class Model {
   // For the library's own use.
   const ModelFile& file() const { return *file_; }
   int signature() const { return signature_; }
+  // What a budget must allow for weights that are not in the file.
+  int64_t held_bytes() const { return held_bytes_; }
 
  private:
-  Model(std::shared_ptr<const ModelFile> file, int signature)
-      : file_(std::move(file)), signature_(signature) {}
+  Model(std::shared_ptr<const ModelFile> file, int signature, int64_t held_bytes = 0)
+      : file_(std::move(file)), signature_(signature), held_bytes_(held_bytes) {}
 
   std::shared_ptr<const ModelFile> file_;
   int signature_;
+  int64_t held_bytes_;
 };
 
 }  // namespace snugfit

@@ -15,7 +15,7 @@ Metrics Evaluate(const Model& model, const Dataset& data, const EvalOptions& opt
   ThreadPool pool(ThreadsOf(options.runtime));
   const Workload workload{[&](int64_t micro_batch) { return AddBatchAxis(graph, micro_batch); },
                           std::min(options.batch, samples.count()),
-                          BookkeepingBytes(graph, /*trains=*/false)};
+                          BookkeepingBytes(graph, /*trains=*/false) + model.held_bytes()};
   Workspace workspace(workload, options.runtime, pool);
   return SampleIo(objective, workspace.plan().schedule.split)
       .Evaluate(workspace.executor(), samples);

@@ -15,6 +15,9 @@ namespace {
 
 // Even a large vocabulary is far below this, and the new weights are held in memory.
 constexpr int64_t kMostHeadWeights = int64_t{1} << 28;
+// Putting a head in the form of its file takes four copies at once, before there is an arena. The
+// arena, which holds a copy, leaves room for one of them.
+constexpr int64_t kHeadCopies = 3;
 
 // The last layer with weights, which must map features straight to the first output's classes.
 const Node& FindHead(const Graph& graph) {
@@ -62,7 +65,7 @@ Model Model::WithSignature(const std::string& name) const {
   const auto found = std::ranges::find(names, name);
   if (found == names.end())
     Reject("there is no signature '{}', only '{}'", name, Join(names, "', '"));
-  return {file_, static_cast<int>(found - names.begin())};
+  return {file_, static_cast<int>(found - names.begin()), held_bytes_};
 }
 
 Model Model::WithClasses(int64_t classes, uint64_t seed, const InputShapes& shapes) const {
@@ -80,7 +83,8 @@ Model Model::WithClasses(int64_t classes, uint64_t seed, const InputShapes& shap
   const float limit = std::sqrt(6.0F / static_cast<float>(classes + features));
   uint64_t counter = 0;
   for (float& weight : weights.values<float>()) weight = limit * RandomSigned(seed, counter++);
-  return {file_->WithHead({head.origin.index, std::move(weights)}), signature_};
+  const int64_t held_bytes = held_bytes_ + kHeadCopies * weights.type().bytes();
+  return {file_->WithHead({head.origin.index, std::move(weights)}), signature_, held_bytes};
 }
 
 }  // namespace snugfit

@@ -66,9 +66,9 @@ class Specialization {
                  const RuntimeOptions& options, ThreadPool& pool)
       : samples_(CountStackedSamples(model, inputs)),
         imported_(ImportFor(model, inputs, samples_, with_data)),
-        workspace_(
-            {[this](int64_t micro_batch) { return Build(micro_batch); }, samples_, OutsideBytes()},
-            options, pool) {
+        workspace_({[this](int64_t micro_batch) { return Build(micro_batch); }, samples_,
+                    OutsideBytes() + model.held_bytes()},
+                   options, pool) {
     for (const ArrayView& input : inputs) input_types_.push_back(input.type);
   }
 

@@ -53,9 +53,10 @@ class Trainer::Impl {
         objective_(std::move(model), options, data),
         trainables_(MakeTrainable(objective_.graph, options.trainable)),
         pool_(ThreadsOf(options.runtime)),
-        workspace_({[this](int64_t micro_batch) { return BuildStep(micro_batch); }, options.batch,
-                    BookkeepingBytes(objective_.graph, /*trains=*/true)},
-                   options.runtime, pool_),
+        workspace_(
+            {[this](int64_t micro_batch) { return BuildStep(micro_batch); }, options.batch,
+             BookkeepingBytes(objective_.graph, /*trains=*/true) + objective_.model.held_bytes()},
+            options.runtime, pool_),
         io_(objective_, split()),
         rates_(trainables_.size()) {
     io_.SetRates(std::as_bytes(std::span(rates_)));

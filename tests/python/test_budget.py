@@ -89,6 +89,13 @@ def test_stacked_samples_run_a_few_at_a_time(snugfit, tmp_path):
     assert outputs[0]["shape"] == [1000, 10]
 
 
+def test_a_large_new_head_counts_against_the_budget(snugfit, tmp_path):
+    data = labelled(tmp_path / "data.npz", (1, 28, 28, 1), 10)
+    train = ["train", CONVNET, "--data", data, "--out", tmp_path / "out", "--classes", 30_000]
+    train += ["--optimizer", "sgd", "--batch", 1, "--steps", 1]
+    within(snugfit, minimum_of(snugfit, *train), *train)
+
+
 def test_the_other_commands_keep_their_smallest_budget(snugfit, tmp_path):
     data = labelled(tmp_path / "data.npz", (300, 28, 28, 1), 10)
     for command in [
