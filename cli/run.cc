@@ -1,4 +1,5 @@
 #include "base/atomic_file.h"
+#include "base/convert.h"
 #include "base/fail.h"
 #include "base/text.h"
 #include "commands.h"
@@ -18,10 +19,26 @@ int FindArray(const Dataset& data, const TensorInfo& input, bool is_only_input) 
   Reject("there is no array for input '{}', only '{}'", input.name, Join(names, "', '"));
 }
 
+void RequireInRange(const Dataset& data, int column, const TensorInfo& input) {
+  const auto& [name, stored] = data.columns()[column];
+  std::array<double, 1024> numbers;
+  for (int64_t done = 0; done < stored.elements(); done += std::ssize(numbers)) {
+    const auto some =
+        std::span(numbers).first(std::min(std::ssize(numbers), stored.elements() - done));
+    data.Read(column, done, std::ssize(some), DType::kFloat64, some.data());
+    for (const double number : some) {
+      if (IsInRange(number, input.type.dtype)) continue;
+      Reject("'{}' holds {}, but input '{}' takes {}", name, number, input.name,
+             NameOf(input.type.dtype));
+    }
+  }
+}
+
 // Cast to the input's type, unless that would cut off fractions.
 Array ReadInput(const Dataset& data, int column, const TensorInfo& input) {
   const TensorType& stored = data.columns()[column].type;
   const bool casts = IsFloat(input.type.dtype) || !IsFloat(stored.dtype);
+  if (casts && !IsFloat(input.type.dtype)) RequireInRange(data, column, input);
   Array array = Array::Zeros({casts ? input.type.dtype : stored.dtype, stored.shape});
   data.Read(column, 0, stored.elements(), array.dtype(), array.bytes().data());
   return array;

@@ -24,20 +24,21 @@ void Samples::Read(int slot, int64_t sample, std::byte* target) const {
   }
 }
 
-void Samples::ForEachLabel(int slot, int64_t first, int64_t count,
-                           FunctionRef<void(int64_t, double)> visit) const {
-  std::array<double, 1024> labels;
-  for (int64_t done = 0; done < count; done += std::ssize(labels)) {
-    const int64_t some = std::min(std::ssize(labels), count - done);
-    ReadElements(slot, first + done, some, DType::kFloat64, labels.data());
-    for (int64_t i = 0; i < some; ++i) visit(first + done + i, labels[i]);
+void Samples::ForEachNumber(int slot, int64_t first, int64_t count,
+                            FunctionRef<void(int64_t, double)> visit) const {
+  std::array<double, 1024> numbers;
+  for (int64_t done = 0; done < count; done += std::ssize(numbers)) {
+    const int64_t some = std::min(std::ssize(numbers), count - done);
+    ReadElements(slot, first + done, some, DType::kFloat64, numbers.data());
+    for (int64_t i = 0; i < some; ++i) visit(first + done + i, numbers[i]);
   }
 }
 
 int64_t Samples::CountLabels(int slot, int64_t sample) const {
   int64_t counted = 0;
-  ForEachLabel(slot, FirstElement(slot, sample), objective_.slots[slot].sample.elements(),
-               [&](int64_t /*index*/, double label) { counted += label != kIgnoredLabel ? 1 : 0; });
+  ForEachNumber(
+      slot, FirstElement(slot, sample), objective_.slots[slot].sample.elements(),
+      [&](int64_t /*index*/, double label) { counted += label != kIgnoredLabel ? 1 : 0; });
   return counted;
 }
 
@@ -58,7 +59,7 @@ void Samples::ValidateType(int slot) const {
 
 void Samples::ValidateLabels(int slot) {
   const BatchSlot& wanted = objective_.slots[slot];
-  ForEachLabel(slot, 0, ArrayType(slot).elements(), [&](int64_t index, double label) {
+  ForEachNumber(slot, 0, ArrayType(slot).elements(), [&](int64_t index, double label) {
     if (label == kIgnoredLabel) {
       has_ignored_labels_ = true;
     } else if (label != std::floor(label)) {
@@ -74,10 +75,20 @@ void Samples::ValidateLabels(int slot) {
 
 // Labels of -1 and 1, or a mask of 0 and 255, would drive the loss down without end.
 void Samples::ValidateBinaryLabels(int slot) const {
-  ForEachLabel(slot, 0, ArrayType(slot).elements(), [&](int64_t index, double label) {
+  ForEachNumber(slot, 0, ArrayType(slot).elements(), [&](int64_t index, double label) {
     if (label == 0 || label == 1) return;
     Reject("sample {} of '{}' has the label {}, but binary cross-entropy takes 0 to 1",
            index / objective_.slots[slot].sample.elements(), ArrayName(slot), label);
+  });
+}
+
+// A cast would wrap them.
+void Samples::ValidateIntegers(int slot) const {
+  const BatchSlot& wanted = objective_.slots[slot];
+  ForEachNumber(slot, 0, ArrayType(slot).elements(), [&](int64_t index, double number) {
+    if (IsInRange(number, wanted.sample.dtype)) return;
+    Reject("sample {} of '{}' holds {}, but input '{}' takes {}", index / wanted.sample.elements(),
+           ArrayName(slot), number, wanted.name, NameOf(wanted.sample.dtype));
   });
 }
 
@@ -98,6 +109,9 @@ void Samples::Validate() {
     } else if (term >= 0 && objective_.terms[term].loss == Loss::kBinaryCrossEntropy &&
                !IsFloat(ArrayType(slot).dtype)) {
       ValidateBinaryLabels(slot);
+    } else if (const DType dtype = objective_.slots[slot].sample.dtype;
+               !IsFloat(dtype) && dtype != ArrayType(slot).dtype) {
+      ValidateIntegers(slot);
     }
   }
   for (const auto& [slot, fixed] : objective_.fixed_inputs) {

@@ -34,11 +34,12 @@ class Samples {
 
  private:
   int64_t FirstElement(int slot, int64_t sample) const;
-  void ForEachLabel(int slot, int64_t first, int64_t count,
-                    FunctionRef<void(int64_t index, double label)> visit) const;
+  void ForEachNumber(int slot, int64_t first, int64_t count,
+                     FunctionRef<void(int64_t index, double number)> visit) const;
   void ValidateType(int slot) const;
   void ValidateLabels(int slot);
   void ValidateBinaryLabels(int slot) const;
+  void ValidateIntegers(int slot) const;
 
   int64_t count_ = 1;
   bool has_ignored_labels_ = false;

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <limits>
 
 #include "base/fail.h"
 #include "snugfit/array.h"
@@ -36,6 +37,15 @@ decltype(auto) VisitDType(DType dtype, Visitor&& visit) {
   }
   // clang-format on
   Reject("unknown element type {}", static_cast<int>(dtype));
+}
+
+// False for a number that would wrap on its way to an integer type.
+inline bool IsInRange(double number, DType dtype) {
+  return VisitDType(dtype, [number]<class T>(T /*zero*/) {
+    using Limits = std::numeric_limits<std::conditional_t<std::is_integral_v<T>, T, double>>;
+    return number >= static_cast<double>(Limits::lowest()) &&
+           number <= static_cast<double>(Limits::max());
+  });
 }
 
 // Converts `count` elements between ranges that do not overlap and need not be aligned. Floats

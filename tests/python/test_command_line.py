@@ -185,6 +185,19 @@ def test_a_binary_label_is_0_or_1(refusal, tmp_path, label):
     refusal(train(), "sample 6", str(label), "0 to 1")
 
 
+def test_integers_are_cast_only_if_they_fit(snugfit, refusal, tmp_path):
+    model = Model()
+    x = model.op("CAST", model.input("uint8", (1, 6)), out="float32")
+    finish(model, dense(model, x, np.ones((4, 6)), None, "layer"), tmp_path / "model.tflite")
+    wide = X.astype(np.int64)
+    save("data.npz", x=replaced(wide, (5, 1), 255), y=Y)
+    snugfit(*train("--steps", 1))
+    for number in [-1, 256]:
+        save("data.npz", x=replaced(wide, (5, 1), number), y=Y)
+        refusal(train(), "sample 5", str(number), "uint8")
+        refusal(["run", "model.tflite", "--input", "data.npz"], str(number), "uint8")
+
+
 def test_an_input_named_y_is_not_taken_for_the_target(refusal, tmp_path):
     model = Model()
     x, y = (model.input(shape=(1, 6), name=name) for name in "xy")
