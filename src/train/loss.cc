@@ -89,6 +89,10 @@ LossTerm AddLoss(Value output, const std::string& name, TargetForm form,
   Graph& graph = output.graph();
   const Ending ending(output);
   const Loss loss = named.value_or(DefaultLoss(ending, form));
+  if (loss == Loss::kBinaryCrossEntropy && ending.softmax() &&
+      ending.activated().ProducedBy<op::Softmax>()->log) {
+    Reject("output '{}' ends in a log-softmax, which binary cross-entropy cannot take", name);
+  }
   const bool on_logits =
       loss == Loss::kCrossEntropy || (loss == Loss::kBinaryCrossEntropy && !ending.softmax());
   Value scores = Cast(on_logits ? ending.logits() : ending.activated(), DType::kFloat32);

@@ -198,6 +198,11 @@ def test_integers_are_cast_only_if_they_fit(snugfit, refusal, tmp_path):
         refusal(["run", "model.tflite", "--input", "data.npz"], str(number), "uint8")
 
 
+def test_log_probabilities_have_no_binary_loss(refusal, tmp_path):
+    perceptron(tmp_path / "model.tflite", "LOG_SOFTMAX")
+    refusal(train("--loss", "binary-cross-entropy"), "log-softmax")
+
+
 def test_an_input_named_y_is_not_taken_for_the_target(refusal, tmp_path):
     model = Model()
     x, y = (model.input(shape=(1, 6), name=name) for name in "xy")
