@@ -87,7 +87,7 @@ std::vector<Plan> TrainingCase::Descend(const BatchSplit& split, Planner planner
                                         bool recomputes) const {
   const Graph graph = Build(split.micro_batch);
   const Program program =
-      CpuBackend().Lower(graph, {split.ThreadsIn(Phase::kBody), split.micro_batches() > 1});
+      CpuBackend().Lower(graph, {split.ThreadsIn(Phase::kBody), split.micro_batches()});
   Recomputation state(MakeSchedule(program, split));
   std::vector<Plan> plans;
   do {
