@@ -19,7 +19,7 @@ def time_workload(workload: Workload, arguments: argparse.Namespace) -> list[Run
     if not arguments.inference:
         return [
             harness.run_snugfit("bench", model, *harness.training_flags(workload), *duration),
-            *(harness.run_peer(name, workload, *duration) for name in TRAINING_PEERS.values()),
+            *(harness.run_peer(name, workload.name, *duration) for name in TRAINING_PEERS.values()),
         ]
     files = [
         harness.deployed_file(workload, file_format, arguments.models)
@@ -27,7 +27,7 @@ def time_workload(workload: Workload, arguments: argparse.Namespace) -> list[Run
     ]
     return [
         harness.run_snugfit("bench", model, "--inference", *duration),
-        *(harness.run_peer("inference", workload, file, *duration) for file in files),
+        *(harness.run_peer("inference", file, workload.name, *duration) for file in files),
     ]
 
 

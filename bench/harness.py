@@ -13,7 +13,7 @@ from pathlib import Path
 from bench.workloads import THREADS, Workload
 
 ROOT = Path(__file__).resolve().parent.parent
-SNUGFIT = Path(os.environ.get("SNUGFIT", ROOT / "build/release/snugfit"))
+SNUGFIT = Path(os.environ.get("SNUGFIT", ROOT / "build/release/snugfit")).absolute()
 EXPORTERS = {"tflite": "tensorflow", "onnx": "torch"}
 
 # A malloc that keeps its pages halves some of PyTorch's times. snugfit runs without it.
@@ -60,11 +60,11 @@ def measure(command: Sequence[object], environment: Mapping[str, str]) -> Run:
 
 
 def run_snugfit(*arguments: object) -> Run:
-    return measure([SNUGFIT.absolute(), *arguments, "--threads", THREADS, "--json"], {})
+    return measure([SNUGFIT, *arguments, "--threads", THREADS, "--json"], {})
 
 
-def run_peer(name: str, workload: Workload, *arguments: object) -> Run:
-    command = [sys.executable, "-m", f"bench.peer_{name}", workload.name, *arguments]
+def run_peer(name: str, *arguments: object) -> Run:
+    command = [sys.executable, "-m", f"bench.peer_{name}", *arguments]
     return measure(command, PEER_ENVIRONMENT)
 
 
@@ -79,7 +79,7 @@ def deployed_file(workload: Workload, file_format: str, folder: Path) -> Path:
         print(f"exporting {path}", file=sys.stderr)
         folder.mkdir(parents=True, exist_ok=True)
         partial = path.with_name(f"partial-{path.name}")
-        run_peer(EXPORTERS[file_format], workload, "--export", partial)
+        run_peer(EXPORTERS[file_format], workload.name, "--export", partial)
         partial.rename(path)
     return path
 

@@ -37,9 +37,7 @@ def variants(blocks: list[Block], seed: int) -> dict[str, list[Block]]:
     return {
         "as given": blocks,
         "shuffled": random.Random(seed).sample(blocks, len(blocks)),
-        "reversed": [
-            b._replace(lower=end - b.upper, upper=end - b.lower) for b in blocks
-        ],
+        "reversed": [b._replace(lower=end - b.upper, upper=end - b.lower) for b in blocks],
     }
 
 
@@ -92,9 +90,7 @@ def main() -> None:
             totals[name] = totals.get(name, 0) + seconds
             print(f"   {name} {seconds:.3f} s", end="")
         print()
-    print(
-        f"{'total':34}" + "".join(f"   {name} {s:.3f} s" for name, s in totals.items())
-    )
+    print(f"{'total':34}" + "".join(f"   {name} {s:.3f} s" for name, s in totals.items()))
 
 
 if __name__ == "__main__":

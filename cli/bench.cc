@@ -7,6 +7,7 @@
 #include "base/function_ref.h"
 #include "base/random.h"
 #include "commands.h"
+#include "input_arrays.h"
 
 namespace snugfit::cli {
 namespace {
@@ -30,14 +31,14 @@ class MadeUpData final : public Dataset {
     }
   }
 
-  // Floats from 0 to 1, and integers below `limit`.
-  static Array MakeUp(const TensorType& type, int64_t limit) {
+  // Floats from 0 to 1, and labels below `classes`. Other integers are 1, which serves as a token
+  // and as an attention mask.
+  static Array MakeUp(const TensorType& type, int64_t classes) {
     Array array = Array::Zeros(type);
     const int64_t size = SizeOf(type.dtype);
     for (int64_t i = 0, count = type.elements(); i < count; ++i) {
-      const double value =
-          IsFloat(type.dtype) ? (RandomSigned(0, i) + 1) / 2
-                              : static_cast<double>(RandomBits(0, i) % std::max<int64_t>(limit, 1));
+      double value = IsFloat(type.dtype) ? (RandomSigned(0, i) + 1) / 2 : 1;
+      if (classes > 0) value = static_cast<double>(RandomBits(0, i) % classes);
       ConvertElements(DType::kFloat64, &value, type.dtype, &array.bytes()[i * size], 1);
     }
     return array;
@@ -108,14 +109,19 @@ class Stopwatch {
   std::vector<float> laps_ms_;
 };
 
+std::vector<Array> MakeUpInputs(const Model& model, const InputShapes& shapes) {
+  std::vector<Array> arrays;
+  for (const TensorType& type : SampleInputTypes(model, shapes)) {
+    arrays.push_back(MadeUpData::MakeUp(type, 0));
+  }
+  return arrays;
+}
+
 Result BenchInference(const Model& model, const Flags& flags) {
   RuntimeOptions options = flags.options.runtime;
-  std::vector<Array> arrays;
-  std::vector<ArrayView> inputs;
-  for (const TensorType& type : SampleInputTypes(model, flags.options.shapes)) {
-    inputs.push_back(arrays.emplace_back(MadeUpData::MakeUp(type, 2)).view());
-    options.host_bytes += type.bytes();
-  }
+  const std::vector<Array> arrays = flags.data.empty() ? MakeUpInputs(model, flags.options.shapes)
+                                                       : ReadInputs(model, flags.data);
+  const std::vector<ArrayView> inputs = HoldInputs(arrays, options);
   Session session(model, options);
   Stopwatch stopwatch(flags.seconds);
   do {
@@ -131,13 +137,18 @@ Result BenchTraining(const Model& model, const Flags& flags) {
   options.schedule = RateSchedule::kConstant;
   // Small enough that no model diverges on noise.
   options.learning_rate = options.learning_rate.value_or(1e-5);
-  for (const TensorType& type : SampleInputTypes(model, options.shapes)) {
-    options.runtime.host_bytes += type.bytes();
+  std::unique_ptr<Dataset> data;
+  if (!flags.data.empty()) {
+    data = OpenDataset(flags.data, flags.labels);
+  } else {
+    for (const TensorType& type : SampleInputTypes(model, options.shapes)) {
+      options.runtime.host_bytes += type.bytes();
+    }
   }
-  Trainer trainer(model, options);
-  const MadeUpData data(trainer.slots(), kBatches * options.batch);
+  Trainer trainer(model, options, data.get());
+  if (!data) data = std::make_unique<MadeUpData>(trainer.slots(), kBatches * options.batch);
   Stopwatch stopwatch(flags.seconds);
-  trainer.Fit(data, [&](const Progress& /*progress*/) { return stopwatch.Lap(); });
+  trainer.Fit(*data, [&](const Progress& /*progress*/) { return stopwatch.Lap(); });
   Result result =
       stopwatch.Report(fmt::format("a step of {} samples", options.batch), options.batch);
   result.json["arena_bytes"] = trainer.arena_bytes();

@@ -28,6 +28,7 @@ Result Train(const Flags& flags);
 Result Eval(const Flags& flags);
 Result Plan(const Flags& flags);
 Result Bench(const Flags& flags);
+Result Operators(const Flags& flags);
 
 // With the signature and the head that the flags ask for.
 Model LoadModel(const Flags& flags, const Dataset* data = nullptr);

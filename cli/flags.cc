@@ -178,7 +178,11 @@ void DefineCommands(CLI::App& app, Flags& flags) {
   bench->add_flag("--inference", flags.inference, "Time runs on one sample instead");
   bench->add_option("--seconds", flags.seconds, "[3]")->check(CLI::Range(0.0, 86400.0));
   bench->add_flag("--profile", flags.profile, "Show time and GFLOP/s by operator");
-  bench.Training();
+  bench->add_option("--input", flags.data, "For --inference: real inputs, as for run");
+  bench.Data(/*required=*/false).Training();
+
+  app.add_subcommand("operators", "List each format's operators, and which of them train")
+      ->add_flag("--json", flags.json, "Print the result as one JSON object");
 }
 
 // An output may replace an input of its own kind, as a tuned model does the original.

@@ -12,8 +12,8 @@ namespace {
 
 Result Dispatch(const Flags& flags) {
   const std::map<std::string, Result (*)(const Flags&)> commands = {
-      {"inspect", Inspect}, {"run", Run},   {"train", Train},
-      {"eval", Eval},       {"plan", Plan}, {"bench", Bench}};
+      {"inspect", Inspect}, {"run", Run},     {"train", Train},        {"eval", Eval},
+      {"plan", Plan},       {"bench", Bench}, {"operators", Operators}};
   return commands.at(flags.command)(flags);
 }
 

@@ -1,48 +1,11 @@
 #include "base/atomic_file.h"
-#include "base/convert.h"
 #include "base/fail.h"
-#include "base/text.h"
 #include "commands.h"
+#include "input_arrays.h"
 #include "interrupts.h"
 
 namespace snugfit::cli {
 namespace {
-
-int FindArray(const Dataset& data, const TensorInfo& input, bool is_only_input) {
-  std::vector<std::string> names;
-  for (const Dataset::Column& column : data.columns()) names.push_back(column.name);
-  for (const std::string& name : {input.name, input.alias, is_only_input ? "x" : input.name}) {
-    const auto found = std::ranges::find(names, name);
-    if (found != names.end()) return static_cast<int>(found - names.begin());
-  }
-  if (is_only_input && names.size() == 1) return 0;
-  Reject("there is no array for input '{}', only '{}'", input.name, Join(names, "', '"));
-}
-
-void RequireInRange(const Dataset& data, int column, const TensorInfo& input) {
-  const auto& [name, stored] = data.columns()[column];
-  std::array<double, 1024> numbers;
-  for (int64_t done = 0; done < stored.elements(); done += std::ssize(numbers)) {
-    const auto some =
-        std::span(numbers).first(std::min(std::ssize(numbers), stored.elements() - done));
-    data.Read(column, done, std::ssize(some), DType::kFloat64, some.data());
-    for (const double number : some) {
-      if (IsInRange(number, input.type.dtype)) continue;
-      Reject("'{}' holds {}, but input '{}' takes {}", name, number, input.name,
-             NameOf(input.type.dtype));
-    }
-  }
-}
-
-// Cast to the input's type, unless that would cut off fractions.
-Array ReadInput(const Dataset& data, int column, const TensorInfo& input) {
-  const TensorType& stored = data.columns()[column].type;
-  const bool casts = IsFloat(input.type.dtype) || !IsFloat(stored.dtype);
-  if (casts && !IsFloat(input.type.dtype)) RequireInRange(data, column, input);
-  Array array = Array::Zeros({casts ? input.type.dtype : stored.dtype, stored.shape});
-  data.Read(column, 0, stored.elements(), array.dtype(), array.bytes().data());
-  return array;
-}
 
 std::string Preview(const Array& array) {
   constexpr size_t kShown = 10;
@@ -64,15 +27,9 @@ Result Run(const Flags& flags) {
   }
   if (flags.output) AtomicFile{*flags.output};  // an unwritable path shows before the work
 
-  const std::unique_ptr<Dataset> data = model.inputs().empty() ? nullptr : OpenDataset(flags.data);
   RuntimeOptions options = flags.options.runtime;
-  std::vector<Array> arrays;
-  std::vector<ArrayView> inputs;
-  for (const TensorInfo& input : model.inputs()) {
-    arrays.push_back(ReadInput(*data, FindArray(*data, input, model.inputs().size() == 1), input));
-    inputs.push_back(arrays.back().view());
-    options.host_bytes += arrays.back().type().bytes();
-  }
+  const std::vector<Array> arrays = ReadInputs(model, flags.data);
+  const std::vector<ArrayView> inputs = HoldInputs(arrays, options);
   Session session(model, options);
   const std::vector<Array>& outputs = session.Run(inputs);
 

@@ -3,5 +3,6 @@
 #include "snugfit/dataset.h"
 #include "snugfit/error.h"
 #include "snugfit/model.h"
+#include "snugfit/operators.h"
 #include "snugfit/session.h"
 #include "snugfit/trainer.h"

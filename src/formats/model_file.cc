@@ -42,6 +42,12 @@ std::unique_ptr<ModelFile> OpenModelFile(const std::string& path) {
   return Load(path, [&] { return OpenByContent(file, file); });
 }
 
+std::vector<OperatorSupport> SupportedOperators(std::string_view format) {
+  if (format == "onnx") return OnnxOperators();
+  if (format != "tflite" && format != "circle") Reject("there is no format '{}'", format);
+  return TfliteOperators();
+}
+
 std::unique_ptr<ModelFile> OpenModelFile(SharedBytes bytes) {
   return Load("the model", [&] { return OpenByContent(bytes, nullptr); });
 }

@@ -5,7 +5,7 @@
 
 #include "base/input_file.h"
 #include "formats/model_file.h"
-#include "formats/operator_support.h"
+#include "snugfit/operators.h"
 
 namespace snugfit {
 

@@ -50,6 +50,7 @@ template <int R, int V>
 HWY_INLINE void Accumulate(Tile<R, V>& tile, const ColumnMajorA& a, int64_t row, const float* b) {
   for (const int64_t offset : a.depth_offsets) {
     const float* column = a.a + row + offset;
+    PrefetchAhead(column, a.prefetch_distance);
     AddOuterProduct(
         tile, [&](int r) { return column[r]; }, b);
     b += V * kLanes;
@@ -74,6 +75,10 @@ HWY_NOINLINE void MultiplyRows(const A& a, int64_t begin, int64_t end, const Pro
   for (int64_t row = begin; row < end; row += R) {
     Tile<R, V> tile;
     tile.Clear();
+    if (to.sink.addend != nullptr && to.sink_rows == nullptr) {
+      const float* addend = to.sink.addend + row * to.sink.addend_stride;
+      SNUGFIT_FOR_TILE(r, v) PrefetchAhead(addend, r * to.sink.addend_stride + v * kLanes);
+    }
     Accumulate(tile, a, row, to.panel);
     if (to.columns == V * kLanes) {
       const int32_t* table = to.sink_rows;

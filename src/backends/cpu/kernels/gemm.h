@@ -25,6 +25,9 @@ struct ColumnMajorA {
   const float* a;
   int64_t rows;
   std::span<const int32_t> depth_offsets;
+  // How far ahead of each read lies one to come. The walk is too scattered for the hardware to
+  // guess.
+  int64_t prefetch_distance = 32;
 };
 
 // Row i of A x B goes to row sink_rows[i] of the sink, or to row i if that table is null.

@@ -42,6 +42,12 @@ HWY_INLINE Vec Load(const float* from) { return hn::LoadU(kFloats, from); }
 HWY_INLINE void Store(Vec value, float* to) { hn::StoreU(value, kFloats, to); }
 HWY_INLINE float Sum(Vec value) { return hn::GetLane(hn::SumOfLanes(kFloats, value)); }
 
+// The address may lie outside any array, so it is not formed as a pointer into one.
+HWY_INLINE void PrefetchAhead(const float* from, int64_t floats) {
+  const uintptr_t address = reinterpret_cast<uintptr_t>(from) + floats * sizeof(float);
+  __builtin_prefetch(reinterpret_cast<const void*>(address));  // NOLINT(performance-no-int-to-ptr)
+}
+
 // The first `count` lanes, at most kLanes. No byte beyond them is touched; other lanes load as 0.
 HWY_INLINE Vec Load(const float* from, int64_t count) {
   if (count == kLanes) return Load(from);

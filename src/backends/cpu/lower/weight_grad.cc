@@ -46,6 +46,13 @@ class DirectGradient {
   }
 
  private:
+  // Where x streams past in pieces, the same place in the next piece; else along the same pixel.
+  int64_t PrefetchDistance(int64_t piece_pixels) const {
+    const bool streams = shape_.window == Window{} && shape_.y.pixels() > 2 * piece_pixels &&
+                         shape_.x.channels <= 256;
+    return streams ? piece_pixels * shape_.x.channels : ColumnMajorA{}.prefetch_distance;
+  }
+
   void SumPanel(const GradientJob& job, const Patches::Block& block, int64_t panel,
                 Interval depth) const {
     const int64_t group = panel / layout_.panels();
@@ -71,7 +78,8 @@ class DirectGradient {
       }
       ForEachPiece(depth, patches_.run_length(), [&](int64_t run, Interval part) {
         const ColumnMajorA a{x + patches_.run_offsets()[run] + part.begin, part.size(),
-                             block.offsets.subspan(pixels.begin, pixels.size())};
+                             block.offsets.subspan(pixels.begin, pixels.size()),
+                             PrefetchDistance(pixels.size())};
         const int64_t row = run * patches_.run_length() + part.begin;
         MultiplyPanel(a, dy, width,
                       Sink::Into(job.weights.data + layout_.Offset(group, column, row), width,
