@@ -6,6 +6,7 @@
 
 #include "graph/ops/conv.h"
 #include "graph/ops/elementwise.h"
+#include "graph/ops/indexing.h"
 #include "graph/ops/movement.h"
 #include "graph/ops/pool.h"
 #include "graph/ops/reduce.h"
@@ -20,16 +21,15 @@ constexpr int64_t kBatch = 5;
 // Grows a network of images [1, H, W, C]. Each layer reads the newest, and perhaps an older one.
 class RandomNetwork {
  public:
-  explicit RandomNetwork(TestGraph& g)
-      : g_(g), made_({g.Input({1, g.Between(2, 4), g.Between(2, 5), Channels()})}) {}
+  explicit RandomNetwork(TestGraph& g) : g_(g), made_({g.Input({1, Size(), Size(), Channels()})}) {}
 
   Value Grow(int64_t layers) {
     using Layer = Value (RandomNetwork::*)(Value);
-    constexpr Layer kLayers[] = {&RandomNetwork::Convolve,     &RandomNetwork::Convolve,
-                                 &RandomNetwork::Filter,       &RandomNetwork::Activate,
-                                 &RandomNetwork::Combine,      &RandomNetwork::Combine,
-                                 &RandomNetwork::JoinChannels, &RandomNetwork::JoinRows,
-                                 &RandomNetwork::ShareWeights, &RandomNetwork::View};
+    constexpr Layer kLayers[] = {
+        &RandomNetwork::Convolve,     &RandomNetwork::Convolve, &RandomNetwork::Filter,
+        &RandomNetwork::Activate,     &RandomNetwork::Combine,  &RandomNetwork::Combine,
+        &RandomNetwork::JoinChannels, &RandomNetwork::JoinRows, &RandomNetwork::ShareWeights,
+        &RandomNetwork::View,         &RandomNetwork::Embed};
     made_.push_back(Convolve(made_[0]));
     while (layers-- > 0)
       made_.push_back((this->*kLayers[g_.Between(0, std::ssize(kLayers) - 1)])(made_.back()));
@@ -37,6 +37,8 @@ class RandomNetwork {
   }
 
  private:
+  // Some are large enough for Winograd.
+  int64_t Size() { return g_.Flip() ? 8 : g_.Between(2, 5); }
   int64_t Channels() { return g_.Flip() ? 16 : g_.Between(1, 9); }
   Value Older() { return made_[g_.Between(0, std::ssize(made_) - 1)]; }
   Value Like(Value x) {
@@ -99,6 +101,14 @@ class RandomNetwork {
     return Reshape(Concat({tail, Slice(flat, 1, {0, cut})}, 1), x.shape());
   }
 
+  // The input's first channel picks rows of a table, of which a batch may touch all or few.
+  Value Embed(Value x) {
+    const int64_t rows = g_.Flip() ? 7 : 500;
+    const Value picks =
+        Cast((Slice(made_[0], 3, {0, 1}) + 1) * (0.49 * static_cast<double>(rows)), DType::kInt32);
+    return x + Reshape(Gather(g_.Weights({rows, x.dim(3)}), picks, 0), x.shape());
+  }
+
   TestGraph& g_;
   Values made_;
 };
@@ -156,7 +166,7 @@ TEST_P(RandomTraining, IsTheSameOnEveryRungOfRecomputation) {
   }
 }
 
-INSTANTIATE_TEST_SUITE_P(Seeds, RandomTraining, testing::Range(0U, 20U));
+INSTANTIATE_TEST_SUITE_P(Seeds, RandomTraining, testing::Range(0U, 24U));
 
 }  // namespace
 }  // namespace snugfit

@@ -173,7 +173,7 @@ TEST(Replay, NoticesAnyBufferThatIsPutOnTheWeights) {
   }
 }
 
-TEST(Replay, NoticesALifeThatEndsAStepTooSoon) {
+TEST(Replay, NoticesAResultWrittenOverAnInputThatIsStillNeeded) {
   Plan plan = InferencePlan([](TestGraph& g) {
     const Value x = Image(g);
     return Unary(UnaryKind::kTanh, x) * x;
