@@ -188,16 +188,18 @@ void DefineCommands(CLI::App& app, Flags& flags) {
 // An output may replace an input of its own kind, as a tuned model does the original.
 void RequireInputsKept(const Flags& flags) {
   using Path = std::optional<std::string>;
-  const auto require_apart = [](const Path& output, const Path& input, std::string_view kind) {
-    std::error_code absent;
-    if (output && input && std::filesystem::equivalent(*output, *input, absent)) {
-      Reject("cannot write {}: it holds the {}", *output, kind);
+  const auto keep = [&](const Path& input, std::string_view kind, const Path& result) {
+    for (const Path& output : {result, flags.html, flags.trace}) {
+      std::error_code absent;
+      if (output && input && std::filesystem::equivalent(*output, *input, absent)) {
+        Reject("cannot write {}: it holds the {}", *output, kind);
+      }
     }
   };
-  require_apart(flags.command == "run" ? flags.output : flags.html, flags.model, "model");
+  keep(flags.model, "model", flags.command == "run" ? flags.output : std::nullopt);
   for (const Path& data :
        {Path(flags.data), flags.labels, flags.validation, flags.validation_labels}) {
-    require_apart(flags.command == "train" ? flags.output : flags.html, data, "data");
+    keep(data, "data", flags.command == "train" ? flags.output : std::nullopt);
   }
 }
 

@@ -292,6 +292,7 @@ def test_an_unusable_output_path_shows_before_training(refusal, out):
 def test_results_never_replace_the_model(refusal):
     refusal(["run", "model.tflite", "--input", "data.npz", "--output", "./model.tflite"], "model")
     refusal(["plan", "model.tflite", "--html", "model.tflite"], "model")
+    refusal(train("--trace", "model.tflite"), "holds the model")
 
 
 def test_a_full_disk_keeps_the_older_output(snugfit, tmp_path):
