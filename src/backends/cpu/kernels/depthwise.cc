@@ -39,40 +39,71 @@ struct RowOfSweep {
   int64_t first_target, target_step;
 };
 
-// R neighbouring pixels share each load of the weights.
+// One kernel row. R neighbouring pixels share each load of the weights.
 template <int R, int V>
-HWY_INLINE void SweepTile(const RowOfSweep& row, int64_t first_source, int64_t first_weight,
-                          int64_t taps_x, int64_t target, int64_t channel, int64_t lanes,
-                          const Sink& sink) {
+HWY_INLINE void AddTaps(Tile<R, V>& tile, const RowOfSweep& row, int64_t source, int64_t weight,
+                        int64_t taps, int64_t lanes) {
+  for (; taps > 0; --taps, source += row.source_per_tap_x, weight += row.weights_per_tap_x) {
+    SNUGFIT_FOR_TILE(r, v) {
+      const float* from = row.source + source + r * row.source_per_position + v * kLanes;
+      tile.at[r][v] =
+          hn::MulAdd(Load(from, lanes), Load(row.weights + weight + v * kLanes), tile.at[r][v]);
+    }
+  }
+}
+
+// The usual case, three taps at stride 1, where each pixel that is loaded serves all three as well.
+template <int R, int V>
+HWY_INLINE void AddThreeTaps(Tile<R, V>& tile, const RowOfSweep& row, int64_t source,
+                             int64_t weight, int64_t lanes) {
+  SNUGFIT_UNROLL for (int v = 0; v < V; ++v) {
+    const float* weights = row.weights + weight + v * kLanes;
+    const Vec first = Load(weights);
+    const Vec second = Load(weights + row.weights_per_tap_x);
+    const Vec third = Load(weights + 2 * row.weights_per_tap_x);
+    SNUGFIT_UNROLL for (int p = 0; p < R + 2; ++p) {
+      const Vec pixel = Load(row.source + source + p * row.source_per_position + v * kLanes, lanes);
+      if (p < R) tile.at[p][v] = hn::MulAdd(pixel, first, tile.at[p][v]);
+      if (p >= 1 && p <= R) tile.at[p - 1][v] = hn::MulAdd(pixel, second, tile.at[p - 1][v]);
+      if (p >= 2) tile.at[p - 2][v] = hn::MulAdd(pixel, third, tile.at[p - 2][v]);
+    }
+  }
+}
+
+template <int R, int V>
+HWY_INLINE void SweepTile(const RowOfSweep& row, int64_t source, int64_t weight, int64_t taps_x,
+                          int64_t target, int64_t channel, int64_t lanes, const Sink& sink) {
+  const bool usual = R > 1 && taps_x == 3 && row.source_per_position == row.source_per_tap_x;
   Tile<R, V> tile;
   tile.Clear();
   for (int64_t ty = 0; ty < row.taps_y; ++ty) {
-    int64_t source = first_source + channel + ty * row.source_per_tap_y;
-    int64_t weight = first_weight + channel + ty * row.weights_per_tap_y;
-    for (int64_t tx = 0; tx < taps_x; ++tx) {
-      SNUGFIT_FOR_TILE(r, v) {
-        const float* from = row.source + source + r * row.source_per_position + v * kLanes;
-        tile.at[r][v] =
-            hn::MulAdd(Load(from, lanes), Load(row.weights + weight + v * kLanes), tile.at[r][v]);
-      }
-      source += row.source_per_tap_x;
-      weight += row.weights_per_tap_x;
+    if (usual) {
+      AddThreeTaps(tile, row, source + channel, weight + channel, lanes);
+    } else {
+      AddTaps(tile, row, source + channel, weight + channel, taps_x, lanes);
     }
+    source += row.source_per_tap_y;
+    weight += row.weights_per_tap_y;
   }
   const auto row_of = [&](int r) { return target + r * row.target_step; };
   tile.Pour(sink, row_of, channel, lanes);
 }
 
+// `positions` are a multiple of R, and have the same taps inside the image.
 template <int R>
-HWY_NOINLINE void SweepPixels(const RowOfSweep& row, const SweepAxis& x, int64_t position,
+HWY_NOINLINE void SweepPixels(const RowOfSweep& row, const SweepAxis& x, Interval positions,
                               Interval taps_x, const Sink& sink) {
-  const int64_t source = x.Source(position, taps_x.begin) * row.channels;
   const int64_t weight = taps_x.begin * row.weights_per_tap_x;
-  const int64_t target = row.first_target + position * row.target_step;
-  ForEachChannelGroup(0, row.channels, [&](auto vectors, int64_t channel, int64_t lanes) HWY_ATTR {
-    SweepTile<R, decltype(vectors)::value>(row, source, weight, taps_x.size(), target, channel,
-                                           vectors == 1 ? lanes : kLanes, sink);
-  });
+  int64_t source = x.Source(positions.begin, taps_x.begin) * row.channels;
+  for (int64_t p = positions.begin; p < positions.end; p += R) {
+    const int64_t target = row.first_target + p * row.target_step;
+    ForEachChannelGroup(
+        0, row.channels, [&](auto vectors, int64_t channel, int64_t lanes) HWY_ATTR {
+          SweepTile<R, decltype(vectors)::value>(row, source, weight, taps_x.size(), target,
+                                                 channel, vectors == 1 ? lanes : kLanes, sink);
+        });
+    source += R * row.source_per_position;
+  }
 }
 
 // Some neighbouring taps of one kernel row, over some rows of one image.
@@ -135,7 +166,13 @@ void DepthwiseSweep(const Sweep& sweep, Interval rows, int64_t channels, const f
                     const float* weights, const Sink& sink) {
   const auto& [y, x] = sweep;
   const int64_t padded = RoundUp(channels, kLanes);
+  // The interior goes in tiles of four pixels, with one or two of three where that leaves none
+  // over.
   const Interval interior = x.Interior();
+  const int64_t rest = interior.size() % 4;
+  const int64_t in_threes = rest == 3 ? 3 : rest == 2 && interior.size() >= 6 ? 6 : 0;
+  const Interval fours = {interior.begin, interior.begin + (interior.size() - in_threes) / 4 * 4};
+  const Interval threes = {fours.end, fours.end + in_threes};
   RowOfSweep row{.channels = channels,
                  .source_per_position = x.source_step * channels,
                  .source_per_tap_x = x.tap_step * channels,
@@ -151,19 +188,13 @@ void DepthwiseSweep(const Sweep& sweep, Interval rows, int64_t channels, const f
       row.weights = weights + sweep.WeightTap(taps_y.begin, 0) * padded;
     }
     row.first_target = sweep.TargetPixel(index, 0);
-    for (int64_t p = 0; p < x.positions;) {
-      const int64_t ahead = p >= interior.begin ? interior.end - p : 0;
-      if (ahead >= 4 && ahead != 6) {
-        SweepPixels<4>(row, x, p, {0, x.taps}, sink);
-        p += 4;
-      } else if (ahead >= 3) {
-        SweepPixels<3>(row, x, p, {0, x.taps}, sink);
-        p += 3;
-      } else {
-        SweepPixels<1>(row, x, p, x.TapsAt(p), sink);
-        p += 1;
-      }
-    }
+    const auto one_by_one = [&](int64_t begin, int64_t end) HWY_ATTR {
+      for (int64_t p = begin; p < end; ++p) SweepPixels<1>(row, x, {p, p + 1}, x.TapsAt(p), sink);
+    };
+    one_by_one(0, fours.begin);
+    if (fours.size() > 0) SweepPixels<4>(row, x, fours, {0, x.taps}, sink);
+    if (threes.size() > 0) SweepPixels<3>(row, x, threes, {0, x.taps}, sink);
+    one_by_one(threes.end, x.positions);
   }
 }
 

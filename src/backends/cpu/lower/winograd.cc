@@ -17,7 +17,7 @@ constexpr int64_t kPieceDepth = 64;
 
 // In Task::work, for each float that a transform takes in or gives out as a tile or a filter.
 constexpr double kTileWork = 400;
-constexpr double kFilterWork = 250;
+constexpr double kFilterWork = 480;
 
 constexpr std::array<int32_t, 1> kOneRun = {0};
 
@@ -83,7 +83,7 @@ double Winograd::work() const {
   const auto tiles = static_cast<double>(tiles_);
   const auto columns = static_cast<double>(product_.padded_columns());
   const double filters = static_cast<double>(channels_) * columns;
-  const double transposing = direction_ == Direction::kInputGrad ? 1.5 : 1;
+  const double transposing = direction_ == Direction::kInputGrad ? 1.25 : 1;
   // The products run at nine tenths of the direct ones' rate, as they are shallow.
   return 2.2 * kWinogradPoints * tiles * filters +
          kTileWork * tiles * (static_cast<double>(RoundUp(channels_, product_.lanes)) + columns) +
