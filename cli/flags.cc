@@ -70,7 +70,9 @@ class Options {
                      {"bump", Planner::kBump}});
     Optional("--trace", flags_.trace, "Write the first kernel calls as a Chrome or Perfetto trace");
     command_.add_option("--backend")->check(CLI::IsMember({"cpu"}));
-    command_.add_option("--precision")->check(CLI::IsMember({"fp32"}));
+    Choice<Precision>("--precision", runtime.precision,
+                      "Of the products in dense layers and convolutions [fp32]",
+                      {{"fp32", Precision::kFloat32}, {"bf16", Precision::kBf16}});
     return *this;
   }
 

@@ -6,6 +6,7 @@
 
 #include "snugfit/allocation.h"
 #include "snugfit/array.h"
+#include "snugfit/precision.h"
 #include "snugfit/profiler.h"
 
 namespace snugfit {
@@ -22,6 +23,7 @@ struct RuntimeOptions {
   // The part of the budget that the caller uses itself.
   int64_t host_bytes = 0;
   Planner planner = Planner::kBest;
+  Precision precision = Precision::kFloat32;
   // The samples that go through the network at once. Left open, the cost model chooses.
   std::optional<int64_t> micro_batch;
   // Is told of every kernel call, and must outlive what it is given to.

@@ -40,8 +40,8 @@ int ThreadsOf(const RuntimeOptions& options) {
 Workspace::Workspace(Workload workload, const RuntimeOptions& options, ThreadPool& pool)
     : pool_(pool),
       profiler_(options.profiler),
-      request_{std::move(workload.build), &CpuBackend(),      workload.batch, pool.threads(),
-               options.planner,           options.micro_batch},
+      request_{std::move(workload.build), &CpuBackend(),       workload.batch, pool.threads(),
+               options.planner,           options.micro_batch, std::nullopt,   options.precision},
       outside_bytes_(options.host_bytes + workload.outside_bytes + kStreamingBytes +
                      pool.threads() * kThreadBytes) {
   if (options.micro_batch && *options.micro_batch < 1) {

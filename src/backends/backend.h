@@ -1,12 +1,14 @@
 #pragma once
 
 #include "backends/program.h"
+#include "snugfit/precision.h"
 
 namespace snugfit {
 
 struct LowerOptions {
   int threads = 1;            // that share each operator of a micro-batch
   int64_t micro_batches = 1;  // in a step
+  Precision precision = Precision::kFloat32;
 };
 
 // Kernels and layouts for one kind of processor. Autodiff, scheduling and memory are not its job.

@@ -30,8 +30,9 @@ std::vector<BatchSplit> Splits(const CompileRequest& request) {
   return splits;
 }
 
-Program Lower(const Graph& graph, const Backend& backend, const BatchSplit& split) {
-  return backend.Lower(graph, {split.ThreadsIn(Phase::kBody), split.micro_batches()});
+Program Lower(const Graph& graph, const Backend& backend, const BatchSplit& split,
+              Precision precision) {
+  return backend.Lower(graph, {split.ThreadsIn(Phase::kBody), split.micro_batches(), precision});
 }
 
 // Graphs are built again when needed, so that only one is in memory at a time.
@@ -84,7 +85,7 @@ class Search {
   Schedule ScheduleFor(const BatchSplit& split) {
     if (split.micro_batch != built_for_) graph_ = request_.build(split.micro_batch);
     built_for_ = split.micro_batch;
-    Program program = Lower(graph_, *request_.backend, split);
+    Program program = Lower(graph_, *request_.backend, split, request_.precision);
     places_ = std::move(program.places);
     return MakeSchedule(std::move(program), split);
   }

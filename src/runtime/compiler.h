@@ -17,6 +17,7 @@ struct CompileRequest {
   // Leaves no choice of the micro-batch, and then of the lanes.
   std::optional<int64_t> micro_batch;
   std::optional<int> lanes;
+  Precision precision = Precision::kFloat32;
 };
 
 // The fastest plan whose arena fits in `arena_bytes`, and of nearly equal ones the smallest. It

@@ -5,7 +5,6 @@
 #include <cmath>
 #include <memory>
 
-#include "backends/cpu/cpu_backend.h"
 #include "backends/cpu/kernels/target.h"
 #include "base/text.h"
 #include "graph/ops/movement.h"
@@ -49,8 +48,9 @@ Array TestGraph::Run(Value output) const {
   return RunGraph(finished, inputs)[0];
 }
 
-std::vector<Array> RunGraph(const Graph& graph, const std::vector<Array>& inputs, int threads) {
-  const Plan plan = CompileAsIs(graph, CpuBackend(), threads, Planner::kFirstFit);
+std::vector<Array> RunGraph(const Graph& graph, const std::vector<Array>& inputs, int threads,
+                            const Backend& backend) {
+  const Plan plan = CompileAsIs(graph, backend, threads, Planner::kFirstFit);
   std::vector<std::byte> memory(plan.arena_bytes() + kAlignment, std::byte{0xFF});
   void* start = memory.data();
   size_t space = memory.size();

@@ -3,6 +3,7 @@
 #include <functional>
 #include <random>
 
+#include "backends/cpu/cpu_backend.h"
 #include "graph/graph.h"
 
 namespace snugfit {
@@ -48,7 +49,8 @@ class TestGraph {
 using Recipe = std::function<Value(TestGraph&)>;
 
 // On the CPU, in an arena that starts full of NaN, so that a read of stale bytes shows.
-std::vector<Array> RunGraph(const Graph& graph, const std::vector<Array>& inputs, int threads = 1);
+std::vector<Array> RunGraph(const Graph& graph, const std::vector<Array>& inputs, int threads = 1,
+                            const Backend& backend = CpuBackend());
 
 // The names of the nodes, in order and with commas between, leaving out reshapes.
 std::string Operators(const Graph& graph);

@@ -13,12 +13,14 @@ namespace snugfit::cpu {
 
 // A's rows are scattered and its depth comes in contiguous runs:
 // A(i, run * run_length + k) = a[row_offsets[i] + run_offsets[run] + k].
-struct RowMajorA {
-  const float* a;
+template <class Element>
+struct RowMajor {
+  const Element* a;
   std::span<const int32_t> row_offsets;
   std::span<const int32_t> run_offsets;
   int64_t run_length;
 };
+using RowMajorA = RowMajor<float>;
 
 // A's rows are adjacent and its depth is scattered: A(i, k) = a[i + depth_offsets[k]].
 struct ColumnMajorA {

@@ -8,6 +8,14 @@
 namespace snugfit::cpu {
 namespace {
 
+// Null unless bfloat16 is both allowed and fast.
+const Bf16Kernels* Bf16KernelsFor(const Lowering& lowering) {
+  return lowering.options().precision == Precision::kBf16 ? FindBf16Kernels() : nullptr;
+}
+
+// So that a profile shows which products round.
+std::string Bf16Name(const Lowering& lowering) { return "bf16 " + lowering.node().op.Name(); }
+
 Task DepthwiseTask(const ConvShape& shape, bool is_gradient, const Epilogue::Ports& ports) {
   const std::vector sweeps = is_gradient ? shape.Backward() : std::vector{shape.Forward()};
   const auto kernel = [sweeps, ports, x = shape.x](const KernelCall& call) {
@@ -24,9 +32,9 @@ Task DepthwiseTask(const ConvShape& shape, bool is_gradient, const Epilogue::Por
           .work = shape.Work()};
 }
 
-Task DirectTask(const ConvShape& shape, bool is_gradient, int threads,
-                const Epilogue::Ports& ports) {
-  const GemmConv conv(shape, is_gradient, threads);
+Task DirectTask(const ConvShape& shape, bool is_gradient, int threads, const Epilogue::Ports& ports,
+                const Bf16Kernels* bf16) {
+  const GemmConv conv(shape, is_gradient, threads, bf16);
   const auto kernel = [conv, ports](const KernelCall& call) {
     conv.Run(call, call.input(0), call.input(1), ports.Bind(call));
   };
@@ -56,13 +64,17 @@ Task WinogradTask(const ConvShape& shape, bool is_gradient, int threads,
           .work = winograd.work()};
 }
 
-Task CheapestTask(const ConvShape& shape, bool is_gradient, int threads,
+Task CheapestTask(const ConvShape& shape, bool is_gradient, const Lowering& lowering,
                   const Epilogue::Ports& ports) {
   if (shape.depthwise()) return DepthwiseTask(shape, is_gradient, ports);
-  Task direct = DirectTask(shape, is_gradient, threads, ports);
-  if (!Winograd::Applies(shape)) return direct;
-  Task winograd = WinogradTask(shape, is_gradient, threads, ports);
-  return winograd.work < direct.work ? winograd : direct;
+  const int threads = lowering.options().threads;
+  std::vector tasks = {DirectTask(shape, is_gradient, threads, ports, nullptr)};
+  if (Winograd::Applies(shape)) tasks.push_back(WinogradTask(shape, is_gradient, threads, ports));
+  if (const Bf16Kernels* bf16 = Bf16KernelsFor(lowering)) {
+    tasks.push_back(DirectTask(shape, is_gradient, threads, ports, bf16));
+    tasks.back().name = Bf16Name(lowering);
+  }
+  return std::move(*std::ranges::min_element(tasks, {}, &Task::work));
 }
 
 void LowerSweep(const ConvShape& shape, bool is_gradient, Lowering& lowering) {
@@ -73,7 +85,7 @@ void LowerSweep(const ConvShape& shape, bool is_gradient, Lowering& lowering) {
                     channels);
   if (node.inputs.size() > 2) epilogue.AddBias(node.inputs[2]);
   epilogue.FuseFollowers(layout.groups == 1 || channels / layout.groups % layout.lanes == 0);
-  Task task = CheapestTask(shape, is_gradient, lowering.options().threads, epilogue.ports());
+  Task task = CheapestTask(shape, is_gradient, lowering, epilogue.ports());
   task.flops = shape.Flops();
   std::move(epilogue).Emit(std::move(task));
 }
@@ -91,12 +103,13 @@ void LowerInputGrad(const op::ConvInputGrad& op, Lowering& lowering) {
 void LowerWeightGrad(const op::ConvWeightGrad& op, Lowering& lowering) {
   const ConvShape shape(op.conv, lowering.input_type(0).shape, lowering.input_type(1).shape.back());
   const Layout layout = shape.WeightLayout();
-  const WeightGrad gradient(shape, lowering.options().threads);
+  const WeightGrad gradient(shape, lowering.options().threads, Bf16KernelsFor(lowering));
   Task task{.name = shape.depthwise() ? "depthwise weight gradient" : "",
             .scratch_bytes = gradient.scratch_bytes(),
             .thread_scratch_bytes = gradient.thread_scratch_bytes(),
             .work = gradient.work(),
             .flops = shape.Flops()};
+  if (gradient.rounds()) task.name = Bf16Name(lowering);
   std::vector inputs = {lowering.Input(0), lowering.Input(1)};
 
   // Weights that several layers share, as in a recurrent one, gather their gradient in one buffer.

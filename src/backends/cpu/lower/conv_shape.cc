@@ -47,4 +47,10 @@ double ConvShape::Work() const {
          kWorkPerElement * (moved + weights);
 }
 
+double ConvShape::Bf16Saving(int64_t run_length) const {
+  const int64_t pairs = run_length / 2;
+  return Flops() * static_cast<double>(pairs) /
+         static_cast<double>(std::max<int64_t>(run_length, 1));
+}
+
 }  // namespace snugfit::cpu

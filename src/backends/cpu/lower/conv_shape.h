@@ -30,6 +30,8 @@ struct ConvShape {
   double Flops() const { return 2 * static_cast<double>(y.pixels() * y.channels * depth()); }
   // Task::work of any one of the three kernels, with the lanes that padding wastes.
   double Work() const;
+  // What bfloat16 dot products take off that, with the depth in runs of this length.
+  double Bf16Saving(int64_t run_length) const;
 };
 
 }  // namespace snugfit::cpu

@@ -29,12 +29,13 @@ struct GemmConv::Job {
   const Patches& patches;
   Patches::Block block;
   const float* weights;
-  float* transposed;
+  Bf16* rounded;  // the block's source
+  float* panel;   // a pass's weights, where they are transposed or rounded
   const Sink& sink;
 };
 
-GemmConv::GemmConv(const ConvShape& shape, bool is_gradient, int threads)
-    : is_gradient_(is_gradient), weights_(shape.WeightLayout()), work_(shape.Work()) {
+GemmConv::GemmConv(const ConvShape& shape, bool is_gradient, int threads, const Bf16Kernels* bf16)
+    : is_gradient_(is_gradient), bf16_(bf16), weights_(shape.WeightLayout()), work_(shape.Work()) {
   const Images& source = is_gradient ? shape.y : shape.x;
   source_channels_ = source.channels / shape.groups;
   product_ = is_gradient ? PanelLayout(shape.groups, shape.x.channels / shape.groups,
@@ -48,7 +49,14 @@ GemmConv::GemmConv(const ConvShape& shape, bool is_gradient, int threads)
     sweeps_.emplace_back(sweep, source.count, source.channels, shape.groups, shape.BlockPixels(),
                          threads / column_parts_);
     patch_scratch_bytes_ = std::max(patch_scratch_bytes_, sweeps_.back().scratch_bytes());
+    if (bf16 == nullptr) continue;
+    const Patches& patches = sweeps_.back();
+    const int64_t floats = patches.block_source_floats();
+    rounded_bytes_ = std::max(rounded_bytes_, RoundUp(floats * int64_t{sizeof(Bf16)}, 64));
+    const int64_t weights = patches.depth() * product_.groups * product_.padded_columns();
+    work_ += kWorkPerRounding * static_cast<double>(patches.blocks() * (floats + weights));
   }
+  if (bf16 != nullptr && !sweeps_.empty()) work_ -= shape.Bf16Saving(sweeps_[0].run_length());
   if (is_gradient && !sweeps_.empty()) {
     work_ += 2 * kWorkPerElement *
              static_cast<double>(sweeps_[0].blocks() * shape.depth() * shape.y.channels);
@@ -56,8 +64,9 @@ GemmConv::GemmConv(const ConvShape& shape, bool is_gradient, int threads)
 }
 
 int64_t GemmConv::thread_scratch_bytes() const {
-  const int64_t transposed = std::min(product_.depth, kPassDepth) * product_.PanelWidth(0);
-  return patch_scratch_bytes_ + (is_gradient_ ? transposed * int64_t{sizeof(float)} : 0);
+  const int64_t panel = std::min(product_.depth, kPassDepth) * product_.PanelWidth(0);
+  return patch_scratch_bytes_ + rounded_bytes_ +
+         (is_gradient_ || bf16_ != nullptr ? panel * int64_t{sizeof(float)} : 0);
 }
 
 void GemmConv::Run(const KernelCall& call, const float* source, const float* weights,
@@ -66,8 +75,13 @@ void GemmConv::Run(const KernelCall& call, const float* source, const float* wei
   for (const Patches& patches : sweeps_) {
     call.ParallelFor(column_parts_ * patches.blocks(), [&](int64_t task, int thread) {
       auto* scratch = call.thread_scratch<std::byte>(thread);
-      const Job job{patches, patches.Prepare(task % patches.blocks(), source, scratch), weights,
-                    reinterpret_cast<float*>(scratch + patch_scratch_bytes_), sink};
+      const Job job{patches,
+                    patches.Prepare(task % patches.blocks(), source, scratch),
+                    weights,
+                    reinterpret_cast<Bf16*>(scratch + patch_scratch_bytes_),
+                    reinterpret_cast<float*>(scratch + patch_scratch_bytes_ + rounded_bytes_),
+                    sink};
+      if (bf16_ != nullptr) bf16_->round(job.block.source, job.block.source_floats, job.rounded);
       const int64_t part = task / patches.blocks();
       for (int64_t panel = panels * part / column_parts_;
            panel < panels * (part + 1) / column_parts_; ++panel) {
@@ -96,18 +110,34 @@ void GemmConv::MultiplyBlock(const Job& job, int64_t group, int64_t column) cons
     if (is_gradient_) TransposeWeights(job, group, column, pass);
     const RowMajorA a{job.block.source + group * source_channels_ + k % length, job.block.offsets,
                       runs.subspan(run, count), taken};
-    MultiplyPanel(a,
-                  is_gradient_ ? job.transposed : job.weights + weights_.Offset(group, column, k),
-                  columns, sink.ForPass(k == 0, pass.end == depth), job.block.target_rows);
+    const float* panel = is_gradient_ ? job.panel : job.weights + weights_.Offset(group, column, k);
+    const Sink to = sink.ForPass(k == 0, pass.end == depth);
+    if (bf16_ != nullptr) {
+      MultiplyRounded(job, a, panel, columns, to);
+    } else {
+      MultiplyPanel(a, panel, columns, to, job.block.target_rows);
+    }
     k = pass.end;
   } while (k < depth);
+}
+
+void GemmConv::MultiplyRounded(const Job& job, const RowMajorA& a, const float* panel,
+                               int64_t columns, const Sink& sink) const {
+  const int64_t width = RoundUp(columns, product_.lanes);
+  for (int64_t run = 0; run < std::ssize(a.run_offsets); ++run) {
+    bf16_->pair_rows(panel + run * a.run_length * width, width, a.run_length, columns,
+                     {job.panel + run * CeilDiv(a.run_length, 2) * width, width});
+  }
+  const Bf16* rounded = job.rounded + (a.a - job.block.source);
+  bf16_->multiply_panel({rounded, a.row_offsets, a.run_offsets, a.run_length}, job.panel, columns,
+                        sink, job.block.target_rows);
 }
 
 // The transposed depth runs over the sweep's taps, and within each over the output channels.
 void GemmConv::TransposeWeights(const Job& job, int64_t group, int64_t column,
                                 Interval depth) const {
   const Sweep& sweep = job.patches.sweep();
-  float* target = job.transposed;
+  float* target = job.panel;
   ForEachPiece(depth, source_channels_, [&](int64_t tap, Interval outputs) {
     TransposeTap(weights_, product_, job.weights, group,
                  sweep.WeightTap(tap / sweep.x.taps, tap % sweep.x.taps), outputs, column, target);

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "backends/cpu/kernels/sink.h"
+#include "backends/cpu/kernels/bf16.h"
 #include "backends/cpu/lower/conv_shape.h"
 #include "backends/cpu/lower/patches.h"
 
@@ -8,9 +8,10 @@ namespace snugfit::cpu {
 
 // A convolution, or its input gradient, on the GEMM core: patches x weights. The gradient needs the
 // weights transposed, and makes each piece as it goes, so that no second copy of them is kept.
+// With `bf16` kernels, each block of the source and each piece of the weights is rounded likewise.
 class GemmConv {
  public:
-  GemmConv(const ConvShape& shape, bool is_gradient, int threads);
+  GemmConv(const ConvShape& shape, bool is_gradient, int threads, const Bf16Kernels* bf16);
 
   int64_t thread_scratch_bytes() const;
   double work() const { return work_; }
@@ -20,15 +21,19 @@ class GemmConv {
  private:
   struct Job;
   void MultiplyBlock(const Job& job, int64_t group, int64_t column) const;
+  void MultiplyRounded(const Job& job, const RowMajorA& a, const float* panel, int64_t columns,
+                       const Sink& sink) const;
   void TransposeWeights(const Job& job, int64_t group, int64_t column, Interval depth) const;
 
   bool is_gradient_;
+  const Bf16Kernels* bf16_;  // null for float32
   Layout weights_;
   Layout product_;           // the panels of the result: of the weights, or of their transpose
   int64_t source_channels_;  // in a group
   int64_t column_parts_ = 1;
   std::vector<Patches> sweeps_;
   int64_t patch_scratch_bytes_ = 0;
+  int64_t rounded_bytes_ = 0;
   double work_;
 };
 

@@ -9,6 +9,8 @@ using LoweringRules = RuleTable<void, Lowering>;
 
 // Task::work for each element that a kernel with little arithmetic reads or writes.
 inline constexpr double kWorkPerElement = 4;
+// And for each that it rounds to bfloat16.
+inline constexpr double kWorkPerRounding = 8;
 
 // Walks a graph and has a rule turn each node into steps. This is what the rules see.
 class Lowering {

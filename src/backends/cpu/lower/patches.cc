@@ -47,17 +47,27 @@ int64_t Patches::block_rows() const {
   return blocks_ == 0 ? 0 : CeilDiv(images_ * sweep_.y.positions, blocks_);
 }
 
+int64_t Patches::block_images() const {
+  return std::min(images_, CeilDiv(block_rows() - 1, sweep_.y.positions) + 1);
+}
+
 int64_t Patches::FrameRows(int64_t rows) const { return Span(sweep_.y, rows); }
 
 // Each image that a block touches brings its own halo.
 int64_t Patches::FrameFloats() const {
   if (!framed_ || blocks_ == 0) return 0;
-  const int64_t images = std::min(images_, CeilDiv(block_rows() - 1, sweep_.y.positions) + 1);
-  return CheckedMul(block_rows() * sweep_.y.source_step + images * FrameRows(1), pitch_);
+  return CheckedMul(block_rows() * sweep_.y.source_step + block_images() * FrameRows(1), pitch_);
+}
+
+int64_t Patches::block_source_floats() const {
+  if (framed_ || blocks_ == 0 || run_offsets_.empty()) return FrameFloats();
+  const SweepAxis& y = sweep_.y;
+  const int64_t between_images = std::max<int64_t>(y.source_size - y.positions * y.source_step, 0);
+  return (FrameRows(block_rows()) + (block_images() - 1) * between_images) * pitch_;
 }
 
 int64_t Patches::scratch_bytes() const {
-  const int64_t tables = 2 * block_rows() * sweep_.x.positions;
+  const int64_t tables = 2 * block_pixels();
   return RoundUp((FrameFloats() + tables) * int64_t{sizeof(float)}, 64);
 }
 
@@ -123,10 +133,12 @@ Patches::Block Patches::Prepare(int64_t block, const float* source, std::byte* s
     }
   });
   if (run_offsets_.empty()) std::fill_n(offsets, pixels, 0);
+  const int64_t patch_floats = (FrameRows(1) - 1) * pitch_ + Span(x, 1) * channels_;
   return {framed_ ? frame : source + first_source,
           {offsets, static_cast<size_t>(pixels)},
           first_target,
-          scattered ? targets : nullptr};
+          scattered ? targets : nullptr,
+          run_offsets_.empty() || pixels == 0 ? 0 : offsets[pixels - 1] + patch_floats};
 }
 
 Sweep PointwiseSweep(int64_t pixels) {

@@ -18,6 +18,7 @@ class Patches {
     std::span<const int32_t> offsets;
     int64_t first_target;
     const int32_t* target_rows;  // null where they follow each other
+    int64_t source_floats;       // within which all its patches lie
   };
 
   // A block has about `block_pixels` patches, and their count is a multiple of `block_multiple`
@@ -28,6 +29,9 @@ class Patches {
   const Sweep& sweep() const { return sweep_; }
   int64_t blocks() const { return blocks_; }
   int64_t scratch_bytes() const;
+  // The most that any block has.
+  int64_t block_pixels() const { return block_rows() * sweep_.x.positions; }
+  int64_t block_source_floats() const;
   // For the first group; a later one's channels follow.
   const std::vector<int32_t>& run_offsets() const { return run_offsets_; }
   int64_t run_length() const { return run_length_; }
@@ -37,6 +41,7 @@ class Patches {
 
  private:
   int64_t block_rows() const;
+  int64_t block_images() const;
   int64_t FrameRows(int64_t rows) const;
   int64_t FrameFloats() const;
   void FillFrame(const float* image, Interval rows, float* frame) const;

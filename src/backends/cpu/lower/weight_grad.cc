@@ -3,6 +3,7 @@
 #include "backends/cpu/kernels/depthwise.h"
 #include "backends/cpu/kernels/gemm.h"
 #include "backends/cpu/kernels/rows.h"
+#include "backends/cpu/lower/bf16_gradient.h"
 #include "backends/cpu/lower/patches.h"
 #include "backends/cpu/lower/winograd.h"
 
@@ -116,7 +117,7 @@ void SumDepthwise(const Sweep& sweep, const Images& y, int64_t weight_floats,
 
 }  // namespace
 
-WeightGrad::WeightGrad(const ConvShape& shape, int threads)
+WeightGrad::WeightGrad(const ConvShape& shape, int threads, const Bf16Kernels* bf16)
     : weight_floats_(shape.WeightLayout().Bytes({}) / int64_t{sizeof(float)}),
       channels_(shape.y.channels),
       pixel_parts_(PixelParts(shape, shape.Sharers(threads))),
@@ -129,6 +130,17 @@ WeightGrad::WeightGrad(const ConvShape& shape, int threads)
     };
     return;
   }
+  const DirectGradient direct(shape, pixel_parts_);
+  thread_scratch_bytes_ = direct.thread_scratch_bytes();
+  sum_ = direct;
+  if (bf16 != nullptr) {
+    if (const Bf16Gradient rounded(shape, pixel_parts_, *bf16); rounded.work() < work_) {
+      thread_scratch_bytes_ = rounded.thread_scratch_bytes();
+      work_ = rounded.work();
+      sum_ = rounded;
+      rounds_ = true;
+    }
+  }
   if (Winograd::Applies(shape)) {
     const int64_t sharers = shape.Sharers(threads);
     const bool by_panels = weight_parts_ > 1 && shape.WeightLayout().panels() % sharers == 0;
@@ -139,12 +151,9 @@ WeightGrad::WeightGrad(const ConvShape& shape, int threads)
       thread_scratch_bytes_ = winograd.thread_scratch_bytes();
       work_ = winograd.work();
       sum_ = [winograd](const GradientJob& job) { winograd.SumWeightGrad(job); };
-      return;
+      rounds_ = false;
     }
   }
-  const DirectGradient direct(shape, pixel_parts_);
-  thread_scratch_bytes_ = direct.thread_scratch_bytes();
-  sum_ = direct;
 }
 
 int64_t WeightGrad::scratch_bytes() const {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "backends/cpu/kernels/bf16.h"
 #include "backends/cpu/lower/conv_shape.h"
 #include "backends/cpu/lower/gradient_job.h"
 
@@ -9,11 +10,13 @@ namespace snugfit::cpu {
 // algorithm and divides the work among the threads.
 class WeightGrad {
  public:
-  WeightGrad(const ConvShape& shape, int threads);
+  // With `bf16` kernels, those are among the algorithms.
+  WeightGrad(const ConvShape& shape, int threads, const Bf16Kernels* bf16);
 
   int64_t scratch_bytes() const;
   int64_t thread_scratch_bytes() const { return thread_scratch_bytes_; }
   double work() const { return work_; }
+  bool rounds() const { return rounds_; }
   // `bias.data` may be null.
   void Run(const KernelCall& call, const float* x, const float* dy, Total weights,
            Total bias) const;
@@ -28,6 +31,7 @@ class WeightGrad {
   int64_t weight_parts_;
   int64_t thread_scratch_bytes_ = 0;
   double work_;
+  bool rounds_ = false;
   std::function<void(const GradientJob&)> sum_;
 };
 
