@@ -28,8 +28,11 @@ HWY_EXPORT(Describe);
 
 namespace {
 
+// A build with one target calls it without asking the CPU, whatever Highway would detect.
 const std::vector<int64_t>& Targets() {
-  static const std::vector<int64_t> kTargets = hwy::SupportedAndGeneratedTargets();
+  static const std::vector<int64_t> kTargets = HWY_TARGETS == HWY_STATIC_TARGET
+                                                   ? std::vector<int64_t>{HWY_STATIC_TARGET}
+                                                   : hwy::SupportedAndGeneratedTargets();
   return kTargets;
 }
 
