@@ -3,6 +3,7 @@ project(snugfit VERSION 0.1.0 LANGUAGES C CXX)
 
 option(SNUGFIT_BUILD_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})
 option(SNUGFIT_SANITIZE "Build with AddressSanitizer and UndefinedBehaviorSanitizer" OFF)
+option(SNUGFIT_CORE_ONLY "Build just what the kernel and runtime tests need, and quickly" OFF)
 
 if(NOT CMAKE_BUILD_TYPE)
   set(CMAKE_BUILD_TYPE Release)
@@ -37,6 +38,10 @@ add_custom_command(
   DEPENDS ${tflite_schema})
 
 file(GLOB_RECURSE snugfit_sources CONFIGURE_DEPENDS src/*.cc)
+if(SNUGFIT_CORE_ONLY)
+  file(GLOB_RECURSE outer_sources CONFIGURE_DEPENDS src/api/*.cc src/data/*.cc src/formats/*.cc)
+  list(REMOVE_ITEM snugfit_sources ${outer_sources})
+endif()
 add_library(snugfit STATIC ${snugfit_sources} ${generated_dir}/tflite/schema_generated.h)
 add_library(snugfit::snugfit ALIAS snugfit)
 target_compile_features(snugfit PUBLIC cxx_std_20)
@@ -59,8 +64,27 @@ set(kernel_options $<IF:$<CONFIG:Debug>,-O1,-O3>
                    "-DHWY_DISABLED_TARGETS=(HWY_SSE4|HWY_SVE|HWY_SVE2|HWY_SVE_256|HWY_SVE2_128)")
 if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
   list(APPEND kernel_options -mssse3)
+elseif(CMAKE_SYSTEM_PROCESSOR MATCHES "aarch64|arm64")
+  # Every ARMv8 core has NEON, but a Raspberry Pi 4 lacks AES. Highway 1.0 compiles NEON code for AES
+  # and asks the CPU for it, unless it is told that it has no way to ask.
+  list(APPEND kernel_options -DHWY_COMPILE_ONLY_STATIC -DTOOLCHAIN_MISS_SYS_AUXV_H)
+  # GCC would hoist a tile's loads before it assigns registers, and then spill accumulators.
+  list(APPEND kernel_options $<$<CXX_COMPILER_ID:GNU>:-fno-schedule-insns>)
 endif()
 set_source_files_properties(${kernel_sources} PROPERTIES COMPILE_OPTIONS "${kernel_options}")
+
+if(SNUGFIT_BUILD_TESTS)
+  enable_testing()
+  add_subdirectory(tests)
+endif()
+
+if(SNUGFIT_CORE_ONLY)
+  # Without optimization, most of the compiler's time would go to reading these.
+  target_precompile_headers(snugfit PRIVATE <algorithm> <cmath> <map> <numeric> src/base/fail.h
+                                            src/graph/graph.h)
+  set_source_files_properties(${kernel_sources} PROPERTIES SKIP_PRECOMPILE_HEADERS ON)
+  return()
+endif()
 
 find_package(CLI11 REQUIRED)
 find_package(nlohmann_json REQUIRED)
@@ -72,8 +96,3 @@ target_compile_definitions(snugfit_cli PRIVATE SNUGFIT_VERSION="${PROJECT_VERSIO
 target_compile_options(snugfit_cli PRIVATE $<$<CONFIG:Release>:-Os>)
 target_link_libraries(snugfit_cli PRIVATE snugfit fmt::fmt CLI11::CLI11 nlohmann_json::nlohmann_json)
 target_link_options(snugfit_cli PRIVATE -Wl,--gc-sections)
-
-if(SNUGFIT_BUILD_TESTS)
-  enable_testing()
-  add_subdirectory(tests)
-endif()

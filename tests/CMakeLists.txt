@@ -20,3 +20,9 @@ target_sources(api_test PRIVATE formats/tflite_builder.cc)
 # It sees the public headers alone, as a user's program would.
 add_executable(fine_tune ${PROJECT_SOURCE_DIR}/examples/cpp/fine_tune.cc)
 target_link_libraries(fine_tune PRIVATE snugfit::snugfit)
+
+if(SNUGFIT_CORE_ONLY)
+  target_precompile_headers(test_support PRIVATE <gmock/gmock.h> support/test_graph.h)
+  target_precompile_headers(backends_test REUSE_FROM test_support)
+  target_precompile_headers(runtime_test REUSE_FROM test_support)
+endif()
