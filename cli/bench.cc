@@ -14,20 +14,18 @@ namespace {
 
 using Clock = std::chrono::steady_clock;
 
-// Samples cut from one long random array at different offsets: they differ from step to step, as
-// real ones do, yet take the memory of little more than one.
+// Samples cut from a ring of random values at different offsets: they differ from step to step, as
+// real ones do, yet take next to nothing of a budget.
 class MadeUpData final : public Dataset {
  public:
-  static constexpr int64_t kOffsets = 1024;
+  static constexpr int64_t kRing = 8191;
 
   MadeUpData(const std::vector<BatchSlot>& slots, int64_t samples) {
     for (const BatchSlot& slot : slots) {
       Shape shape = slot.sample.shape;
       shape.insert(shape.begin(), samples);
       columns_.push_back({slot.name, {slot.sample.dtype, shape}});
-      sample_elements_.push_back(slot.sample.elements());
-      pools_.push_back(
-          MakeUp({slot.sample.dtype, {kOffsets + slot.sample.elements()}}, slot.classes));
+      rings_.push_back(MakeUp({slot.sample.dtype, {kRing}}, slot.classes));
     }
   }
 
@@ -47,13 +45,11 @@ class MadeUpData final : public Dataset {
   const std::vector<Column>& columns() const override { return columns_; }
 
   void Read(int column, int64_t first, int64_t count, DType dtype, void* target) const override {
-    const Array& pool = pools_[column];
-    const int64_t elements = sample_elements_[column];
+    const Array& ring = rings_[column];
     for (int64_t done = 0; done < count;) {
-      const int64_t within = (first + done) % elements;
-      const int64_t offset = (first + done) / elements * 17 % kOffsets + within;
-      const int64_t some = std::min(count - done, elements - within);
-      ConvertElements(pool.dtype(), &pool.bytes()[offset * SizeOf(pool.dtype())], dtype,
+      const int64_t offset = (first + done) % kRing;
+      const int64_t some = std::min(count - done, kRing - offset);
+      ConvertElements(ring.dtype(), &ring.bytes()[offset * SizeOf(ring.dtype())], dtype,
                       static_cast<std::byte*>(target) + done * SizeOf(dtype), some);
       done += some;
     }
@@ -61,8 +57,7 @@ class MadeUpData final : public Dataset {
 
  private:
   std::vector<Column> columns_;
-  std::vector<int64_t> sample_elements_;
-  std::vector<Array> pools_;
+  std::vector<Array> rings_;
 };
 
 // Times what lies between calls of Lap(), after a warm-up.
@@ -138,13 +133,7 @@ Result BenchTraining(const Model& model, const Flags& flags) {
   // Small enough that no model diverges on noise.
   options.learning_rate = options.learning_rate.value_or(1e-5);
   std::unique_ptr<Dataset> data;
-  if (!flags.data.empty()) {
-    data = OpenDataset(flags.data, flags.labels);
-  } else {
-    for (const TensorType& type : SampleInputTypes(model, options.shapes)) {
-      options.runtime.host_bytes += type.bytes();
-    }
-  }
+  if (!flags.data.empty()) data = OpenDataset(flags.data, flags.labels);
   Trainer trainer(model, options, data.get());
   if (!data) data = std::make_unique<MadeUpData>(trainer.slots(), kBatches * options.batch);
   Stopwatch stopwatch(flags.seconds);

@@ -23,7 +23,12 @@ Result PlanProblem(const Flags& flags) {
 
 MemoryReport DescribeMemory(const Flags& flags) {
   if (flags.inference) {
-    return Session(LoadModel(flags), flags.options.runtime).DescribeMemory(flags.options.shapes);
+    const Model model = LoadModel(flags);
+    RuntimeOptions options = flags.options.runtime;
+    // `run` holds its inputs beside the arena.
+    for (const TensorType& type : SampleInputTypes(model, flags.options.shapes))
+      options.host_bytes += type.bytes();
+    return Session(model, options).DescribeMemory(flags.options.shapes);
   }
   const std::unique_ptr<Dataset> data =
       flags.data.empty() ? nullptr : OpenDataset(flags.data, flags.labels);

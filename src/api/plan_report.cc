@@ -19,7 +19,7 @@ std::string NameOf(const Plan& plan, const Slot& slot) {
   const Step& step = plan.schedule.steps[slot.block.lower];
   if (slot.first_buffer < 0) return "scratch of " + StepName(step);
   const Tensor& tensor = plan.tensors[plan.schedule.buffers[slot.first_buffer].tensor];
-  return ToString(tensor.type) + " " + (tensor.name.empty() ? step.task->name : tensor.name);
+  return ToString(tensor.type) + " " + (tensor.name.empty() ? StepName(step) : tensor.name);
 }
 
 void AddRole(const Plan& plan, Role role, MemoryReport& report) {

@@ -13,7 +13,7 @@ namespace {
 
 constexpr int kMostThreads = 256;
 // The buffers of loading, reading data and saving.
-constexpr int64_t kStreamingBytes = 512 * kKiB;
+constexpr int64_t kStreamingBytes = 768 * kKiB;
 // The part of a thread's stack and heap that kernels and data reads touch.
 constexpr int64_t kThreadBytes = 64 * kKiB;
 
@@ -27,7 +27,11 @@ void ReturnFreedPages() {
 }  // namespace
 
 int64_t BookkeepingBytes(const Graph& graph, bool trains) {
-  return std::ssize(graph.nodes) * (trains ? 16 : 4) * kKiB;
+  // Measured on convolutional, recurrent and attention networks, with about a quarter to spare.
+  const auto stored = std::ranges::count_if(graph.tensors, [](const Tensor& tensor) {
+    return tensor.parameter && tensor.parameter->origin != Parameter::kNotInFile;
+  });
+  return (std::ssize(graph.nodes) * (trains ? 9 : 4) + stored * (trains ? 13 : 4)) * kKiB;
 }
 
 int ThreadsOf(const RuntimeOptions& options) {

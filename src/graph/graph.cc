@@ -67,7 +67,7 @@ Values Graph::Apply(const Op& op, const Values& operands) {
   }
   try {
     for (TensorType& type : op.Infer(types)) {
-      Tensor tensor{current_origin.name, std::move(type), TensorKind::kComputed, current_role};
+      Tensor tensor{"", std::move(type), TensorKind::kComputed, current_role};
       tensor.producer = static_cast<int>(nodes.size());
       node.outputs.push_back(AddTensor(std::move(tensor)).id());
     }

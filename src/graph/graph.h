@@ -23,7 +23,7 @@ enum class TensorKind : uint8_t {
 };
 
 struct Tensor {
-  std::string name;
+  std::string name;  // empty for most computed ones, which go by their node's origin
   TensorType type;
   TensorKind kind = TensorKind::kComputed;
   Role role = Role::kActivation;

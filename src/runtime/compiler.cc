@@ -35,43 +35,42 @@ Program Lower(const Graph& graph, const Backend& backend, const BatchSplit& spli
   return backend.Lower(graph, {split.ThreadsIn(Phase::kBody), split.micro_batches(), precision});
 }
 
+// No recomputation gets below the largest buffer.
+int64_t FloorBytes(const Schedule& schedule, const Storage& storage) {
+  int64_t largest = 0;
+  for (const Slot& slot : storage.slots) {
+    if (slot.zone == Zone::kLane) largest = std::max(largest, slot.block.size);
+  }
+  return storage.PersistentBytes() + largest * schedule.split.lanes;
+}
+
 // Graphs are built again when needed, so that only one is in memory at a time.
 class Search {
  public:
   Search(const CompileRequest& request, int64_t arena_bytes)
       : request_(request), arena_bytes_(arena_bytes) {}
 
-  Plan Run() {
-    const std::vector<BatchSplit> splits = Splits(request_);
-    if (splits.size() == 1) return Descend(splits[0], kNever).plan;
-
-    std::vector<Option> unrecomputed;
-    for (const BatchSplit& split : splits) {
-      const Recomputation start(ScheduleFor(split));
-      unrecomputed.push_back({split, Seconds(start), start.live_bytes()});
+  Plan Run() && {
+    std::vector<Option> options;
+    for (const BatchSplit& split : Splits(request_)) options.push_back({split});
+    if (options.size() > 1) Survey(options);
+    // In ascending order of size, so that one failure rules out the rest.
+    for (const Option& option : options) {
+      if (IsWorthTrying(option)) Try(option.split);
     }
-    std::ranges::stable_sort(unrecomputed, {}, &Option::seconds);
-
-    // Recomputation only adds time, so a split that starts out slower than the best is done with.
-    std::vector<Option> outcomes;
-    double fastest = kNever;
-    for (const Option& option : unrecomputed) {
-      if (option.seconds > fastest * kNearlyEqual) break;
-      const Outcome outcome = Descend(option.split, fastest * kNearlyEqual);
-      outcomes.push_back({option.split, outcome.seconds, outcome.plan.arena_bytes()});
-      if (outcomes.back().bytes <= arena_bytes_) fastest = std::min(fastest, outcome.seconds);
-    }
-    std::erase_if(outcomes, [&](const Option& o) { return o.seconds > fastest * kNearlyEqual; });
-    return Descend(std::ranges::min_element(outcomes, {}, &Option::bytes)->split, kNever).plan;
+    Build(best_->plan.schedule.split.micro_batch);
+    best_->plan.tensors = std::move(graph_.tensors);
+    best_->plan.inputs = std::move(graph_.inputs);
+    return std::move(best_->plan);
   }
 
  private:
-  static constexpr double kNever = std::numeric_limits<double>::infinity();
-
+  // A split before any recomputation, which only adds time.
   struct Option {
     BatchSplit split;
-    double seconds;
-    int64_t bytes;
+    double seconds = 0;
+    int64_t live_bytes = 0;
+    int64_t floor_bytes = 0;
   };
   struct Outcome {
     Plan plan;
@@ -82,36 +81,97 @@ class Search {
     return EstimateSeconds(state.schedule(), state.storage());
   }
 
+  bool Fits(const Outcome& outcome) const { return outcome.plan.arena_bytes() <= arena_bytes_; }
+
+  void Build(int64_t micro_batch) {
+    if (micro_batch == built_for_) return;
+    graph_ = {};
+    graph_ = request_.build(micro_batch);
+    built_for_ = micro_batch;
+  }
+
   Schedule ScheduleFor(const BatchSplit& split) {
-    if (split.micro_batch != built_for_) graph_ = request_.build(split.micro_batch);
-    built_for_ = split.micro_batch;
+    Build(split.micro_batch);
     Program program = Lower(graph_, *request_.backend, split, request_.precision);
     places_ = std::move(program.places);
     return MakeSchedule(std::move(program), split);
   }
 
-  // Recomputes until the plan fits, takes longer than `most_seconds`, or gets no smaller.
-  Outcome Descend(const BatchSplit& split, double most_seconds) {
-    Recomputation state(ScheduleFor(split));
-    // Without reuse of bytes, a second copy of a buffer only takes more.
-    const bool helps = request_.planner != Planner::kBump;
-    while (true) {
-      const bool may_fit = state.live_bytes() <= arena_bytes_;
-      if (!may_fit && helps && Seconds(state) <= most_seconds && state.Advance()) continue;
-      Plan plan = PackMemory(state.schedule(), request_.planner);
-      if (may_fit && plan.arena_bytes() > arena_bytes_ && helps && state.Advance()) continue;
-      plan.tensors = graph_.tensors;
-      plan.inputs = graph_.inputs;
-      plan.places = places_;
-      return {std::move(plan), Seconds(state)};
+  // Estimates every option, and tries the fastest that needs no recomputation: it sets the time to
+  // beat.
+  void Survey(std::vector<Option>& options) {
+    const Option* fastest = nullptr;
+    for (Option& option : options) {
+      const Recomputation start(ScheduleFor(option.split));
+      option = {option.split, Seconds(start), start.live_bytes(),
+                FloorBytes(start.schedule(), start.storage())};
+      if (option.live_bytes <= arena_bytes_ &&
+          (fastest == nullptr || option.seconds < fastest->seconds)) {
+        fastest = &option;
+      }
+    }
+    if (fastest == nullptr) return;
+    Try(fastest->split);
+    options.erase(options.begin() + (fastest - options.data()));
+  }
+
+  bool IsWorthTrying(const Option& option) const {
+    if (!best_) return true;
+    // Only a step of one micro-batch, which needs no accumulators, can be smaller than a narrower
+    // one.
+    const auto rules_out = [&](const BatchSplit& failed) {
+      return option.split.micro_batches() > 1 && failed.micro_batch <= option.split.micro_batch &&
+             failed.lanes <= option.split.lanes;
+    };
+    return option.seconds <= fastest_seconds_ * kNearlyEqual &&
+           option.floor_bytes <= std::max(arena_bytes_, best_->plan.arena_bytes()) &&
+           std::ranges::none_of(too_large_, rules_out);
+  }
+
+  void Try(const BatchSplit& split) {
+    Outcome outcome = Descend(split);
+    if (outcome.seconds > fastest_seconds_ * kNearlyEqual) return;
+    if (Fits(outcome)) {
+      fastest_seconds_ = std::min(fastest_seconds_, outcome.seconds);
+    } else {
+      too_large_.push_back(split);
+    }
+    const bool overtaken = best_ && best_->seconds > fastest_seconds_ * kNearlyEqual;
+    if (!best_ || overtaken || outcome.plan.arena_bytes() < best_->plan.arena_bytes()) {
+      best_ = std::move(outcome);
     }
   }
+
+  // Recomputes until the plan fits, is too slow to be chosen, or gets no smaller.
+  Outcome Descend(const BatchSplit& split) {
+    Recomputation state(ScheduleFor(split));
+    const auto advance = [&] {
+      // Where bytes are never reused, a second copy of a buffer only takes more.
+      return request_.planner != Planner::kBump &&
+             (fastest_seconds_ == kNever || Seconds(state) <= fastest_seconds_ * kNearlyEqual) &&
+             state.Advance();
+    };
+    while (true) {
+      const bool may_fit = state.live_bytes() <= arena_bytes_;
+      if (!may_fit && advance()) continue;
+      Outcome outcome{PackMemory(state.schedule(), request_.planner), Seconds(state)};
+      if (may_fit && !Fits(outcome) && advance()) continue;
+      outcome.plan.places = std::move(places_);
+      return outcome;
+    }
+  }
+
+  static constexpr double kNever = std::numeric_limits<double>::infinity();
 
   const CompileRequest& request_;
   int64_t arena_bytes_;
   int64_t built_for_ = 0;
   Graph graph_;
   std::vector<std::optional<Operand>> places_;
+
+  std::optional<Outcome> best_;
+  double fastest_seconds_ = kNever;  // of those that fit
+  std::vector<BatchSplit> too_large_;
 };
 
 }  // namespace

@@ -8,7 +8,7 @@
 namespace snugfit {
 
 struct CompileRequest {
-  // The whole graph, for a micro-batch of the given size.
+  // The whole graph, for a micro-batch of the given size; the same each time it is asked for.
   std::function<Graph(int64_t micro_batch)> build;
   const Backend* backend = nullptr;
   int64_t batch = 1;

@@ -8,8 +8,8 @@
 namespace snugfit {
 namespace {
 
-constexpr int64_t kMostWork = 4'000'000;  // steps visited, over all moves
-constexpr int kMostTrials = 12;           // moves tried at one peak
+constexpr int64_t kMostWork = 600'000;  // steps visited, over all moves
+constexpr int kMostTrials = 12;         // moves tried at one peak
 constexpr int kLongestChain = 48;
 // A move must free this share of the peak: a thousand tiny ones are not worth finding.
 constexpr int64_t kLeastGainDivisor = 1000;
