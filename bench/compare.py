@@ -12,21 +12,27 @@ TRAINING_PEERS = {"PyTorch": "torch", "TensorFlow": "tensorflow"}
 INFERENCE_PEERS = {"ONNX Runtime": "onnx", "LiteRT": "tflite"}
 
 
+def training_peers(precision: str) -> dict[str, str]:
+    return TRAINING_PEERS | ({"PyTorch bf16": "torch_bf16"} if precision == "bf16" else {})
+
+
 def time_workload(workload: Workload, arguments: argparse.Namespace) -> list[Run]:
     """snugfit's run, then each peer's."""
     duration = ["--seconds", arguments.seconds]
+    flags = [*duration, "--precision", arguments.precision]
     model = harness.deployed_file(workload, arguments.format, arguments.models)
     if not arguments.inference:
+        peers = training_peers(arguments.precision).values()
         return [
-            harness.run_snugfit("bench", model, *harness.training_flags(workload), *duration),
-            *(harness.run_peer(name, workload.name, *duration) for name in TRAINING_PEERS.values()),
+            harness.run_snugfit("bench", model, *harness.training_flags(workload), *flags),
+            *(harness.run_peer(name, workload.name, *duration) for name in peers),
         ]
     files = [
         harness.deployed_file(workload, file_format, arguments.models)
         for file_format in INFERENCE_PEERS.values()
     ]
     return [
-        harness.run_snugfit("bench", model, "--inference", *duration),
+        harness.run_snugfit("bench", model, "--inference", *flags),
         *(harness.run_peer("inference", file, workload.name, *duration) for file in files),
     ]
 
@@ -34,11 +40,19 @@ def time_workload(workload: Workload, arguments: argparse.Namespace) -> list[Run
 def main() -> int:
     parser = harness.make_parser(__doc__, WORKLOADS)
     parser.add_argument("--inference", action="store_true", help="time one sample's forward pass")
+    parser.add_argument(
+        "--precision",
+        choices=["fp32", "bf16"],
+        default="fp32",
+        help="snugfit's; bf16 adds PyTorch's bfloat16 mode to the training peers",
+    )
     arguments = parser.parse_args()
 
-    runtimes = ["snugfit", *(INFERENCE_PEERS if arguments.inference else TRAINING_PEERS)]
+    peers = INFERENCE_PEERS if arguments.inference else training_peers(arguments.precision)
+    runtimes = ["snugfit bf16" if arguments.precision == "bf16" else "snugfit", *peers]
     task = "Inference" if arguments.inference else "One Adam step"
-    print(f"{task} in float32 on {THREADS} threads; snugfit reads .{arguments.format} files.")
+    print(f"{task} on {THREADS} threads, in float32 unless marked bf16.")
+    print(f"snugfit reads .{arguments.format} files.")
     print("Median times, and each process's peak resident memory (a peer's includes Python).\n")
     harness.print_heading(
         "workload",

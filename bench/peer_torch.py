@@ -1,5 +1,6 @@
 """Times one Adam step in PyTorch at its best: eager, channels last, with the fused optimizer."""
 
+import contextlib
 from collections.abc import Callable
 from pathlib import Path
 
@@ -15,7 +16,7 @@ def export(workload: Workload, path: Path) -> None:
     torch.onnx.export(model, (sample,), path, dynamo=False, opset_version=20)
 
 
-def training_step(workload: Workload) -> Callable[[], None]:
+def training_step(workload: Workload, bf16: bool) -> Callable[[], None]:
     model = torch_networks.build(workload)
     inputs, labels = workload.samples(workload.batch)
     x, y = torch.from_numpy(channels_first(inputs)), torch.from_numpy(labels)
@@ -26,13 +27,15 @@ def training_step(workload: Workload) -> Callable[[], None]:
 
     def step() -> None:
         optimizer.zero_grad()
-        torch.nn.functional.cross_entropy(model(x), y).backward()
+        with torch.autocast("cpu", torch.bfloat16) if bf16 else contextlib.nullcontext():
+            loss = torch.nn.functional.cross_entropy(model(x), y)
+        loss.backward()
         optimizer.step()
 
     return step
 
 
-def main() -> None:
+def main(bf16: bool = False) -> None:
     arguments = peer.parse_arguments(__doc__, "--export", "write an ONNX file at batch 1 instead")
     workload = WORKLOADS[arguments.workload]
     torch.set_num_threads(THREADS)
@@ -40,7 +43,7 @@ def main() -> None:
     if arguments.export:
         export(workload, arguments.export)
     else:
-        peer.report_step_time(training_step(workload), arguments.seconds)
+        peer.report_step_time(training_step(workload, bf16), arguments.seconds)
 
 
 if __name__ == "__main__":
