@@ -89,7 +89,8 @@ void Patches::FillFrame(const float* image, Interval rows, float* frame) const {
 }
 
 Patches::Block Patches::Prepare(int64_t block, const float* source, std::byte* scratch) const {
-  const auto& [y, x] = sweep_;
+  const SweepAxis& y = sweep_.y;
+  const SweepAxis& x = sweep_.x;
   const int64_t all_rows = images_ * y.positions;
   const Interval rows = {all_rows * block / blocks_, all_rows * (block + 1) / blocks_};
   const int64_t pixels = rows.size() * x.positions;
