@@ -44,6 +44,7 @@ struct MemoryReport {
   int64_t minimum_budget_bytes = 0;
 
   std::vector<std::string> steps;
+  std::vector<double> step_ends;  // estimated, from 0 to 1, with one pass of the micro-batch loop
   int peak_step = 0;
   std::vector<ArenaBlock> blocks;
 };

@@ -52,8 +52,8 @@ class Chart {
     svg += fmt::format(R"(<path d="M0 {:.1f}H{}" stroke="#000" stroke-dasharray="6 4"/>)", bound,
                        kWidth);
     svg += Label(kWidth, bound - 7, "end", "lower bound " + FormatBytes(report_.lower_bound_bytes));
-    svg += Label(0, kHeight + 20, "start", "first step");
-    svg += Label(kWidth, kHeight + 20, "end", fmt::format("step {}", report_.steps.size()));
+    svg += Label(0, kHeight + 20, "start", "start");
+    svg += Label(kWidth, kHeight + 20, "end", "estimated time");
     return svg + "</svg>\n";
   }
 
@@ -62,7 +62,7 @@ class Chart {
     return std::max<int64_t>(report_.arena_bytes - report_.persistent_bytes, 1);
   }
 
-  double X(int step) const { return kWidth * step / static_cast<double>(report_.steps.size()); }
+  double X(int step) const { return step == 0 ? 0 : kWidth * report_.step_ends[step - 1]; }
 
   double Y(int64_t offset) const {
     const auto persistent = static_cast<double>(report_.persistent_bytes);
@@ -87,8 +87,11 @@ class Chart {
         "<rect x=\"{:.2f}\" y=\"{:.2f}\" width=\"{:.2f}\" height=\"{:.2f}\" fill=\"{}\"{}>"
         "<title>{}\n{}, {} at offset {}\nfrom {}\nto {}</title></rect>\n",
         X(block.first_step), top, X(block.last_step + 1) - X(block.first_step), height,
-        kColours[role], height < 1.5 ? " stroke-opacity=\"0\"" : "", Escape(block.name),
-        kRoleNames[role], FormatBytes(block.bytes), block.offset,
+        kColours[role],
+        std::min(height, X(block.last_step + 1) - X(block.first_step)) < 1.5
+            ? " stroke-opacity=\"0\""
+            : "",
+        Escape(block.name), kRoleNames[role], FormatBytes(block.bytes), block.offset,
         Escape(report_.steps[block.first_step]), Escape(report_.steps[block.last_step]));
   }
 

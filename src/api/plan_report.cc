@@ -3,6 +3,8 @@
 #include <numeric>
 #include <set>
 
+#include "runtime/cost.h"
+
 namespace snugfit {
 namespace {
 
@@ -15,11 +17,23 @@ std::string StepName(const Step& step) {
   return layer.empty() ? step.task->name : step.task->name + ": " + layer;
 }
 
-std::string NameOf(const Plan& plan, const Slot& slot) {
-  const Step& step = plan.schedule.steps[slot.block.lower];
-  if (slot.first_buffer < 0) return "scratch of " + StepName(step);
-  const Tensor& tensor = plan.tensors[plan.schedule.buffers[slot.first_buffer].tensor];
-  return ToString(tensor.type) + " " + (tensor.name.empty() ? StepName(step) : tensor.name);
+// By slot.
+std::vector<std::string> SlotNames(const Plan& plan) {
+  std::vector<std::string> names(plan.storage.slots.size());
+  for (int index = 0; index < std::ssize(plan.schedule.steps); ++index) {
+    const Step& step = plan.schedule.steps[index];
+    if (const int scratch = plan.storage.scratch_slots[index]; scratch >= 0) {
+      names[scratch] = "scratch of " + StepName(step);
+    }
+    for (const BufferId id : step.outputs) {
+      const int slot = plan.storage.homes[id].slot;
+      if (plan.storage.slots[slot].first_buffer != id) continue;
+      const Tensor& tensor = plan.tensors[plan.schedule.buffers[id].tensor];
+      names[slot] =
+          ToString(tensor.type) + " " + (tensor.name.empty() ? StepName(step) : tensor.name);
+    }
+  }
+  return names;
 }
 
 void AddRole(const Plan& plan, Role role, MemoryReport& report) {
@@ -62,9 +76,14 @@ MemoryReport DescribePlan(const Plan& plan) {
   // The set-up is mostly loading, and is left out unless the peak lies in it.
   const int skipped = std::min(plan.schedule.End(Phase::kSetup), report.peak_step);
   report.peak_step -= skipped;
+  double seconds = 0;
   for (size_t step = skipped; step < plan.schedule.steps.size(); ++step) {
     report.steps.push_back(StepName(plan.schedule.steps[step]));
+    seconds += EstimateSeconds(plan.schedule.steps[step], plan.schedule.buffers);
+    report.step_ends.push_back(seconds);
   }
+  for (double& end : report.step_ends) end /= seconds;
+  const std::vector<std::string> names = SlotNames(plan);
   for (int index = 0; index < std::ssize(plan.storage.slots); ++index) {
     const Slot& slot = plan.storage.slots[index];
     const bool persistent = slot.zone == Zone::kPersistent;
@@ -73,7 +92,7 @@ MemoryReport DescribePlan(const Plan& plan) {
         static_cast<int>(persistent ? std::ssize(report.steps) : slot.block.upper - skipped);
     const int copies = slot.zone == Zone::kLane ? plan.schedule.split.lanes : 1;
     for (int lane = 0; lane < copies && first < end; ++lane) {
-      report.blocks.push_back({NameOf(plan, slot), RoleOf(plan, slot), plan.OffsetOf(index, lane),
+      report.blocks.push_back({names[index], RoleOf(plan, slot), plan.OffsetOf(index, lane),
                                slot.block.size, persistent ? 0 : first, end - 1, persistent});
     }
   }
