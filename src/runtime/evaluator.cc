@@ -24,7 +24,7 @@ void Evaluator::AdmitInput(const Graph& graph, TensorId id) {
   const auto input = inputs_.find(static_cast<int>(position));
   if (input == inputs_.end()) {
     Fail(ErrorCode::kNeedsInput,
-         "a shape or a branch depends on the data in input '{}'; such a model runs, but trains "
+         "a shape or a loop depends on the data in input '{}'; such a model runs, but trains "
          "only if all samples share that input",
          graph.tensors[id].name);
   }

@@ -132,6 +132,28 @@ def test_weights_in_constant_nodes_and_branches_train(snugfit, tmp_path):
     assert_close(run_peer(model, INPUTS), run_peer(reference, INPUTS))
 
 
+def test_a_branch_on_data_trains_as_each_sample_takes_it(snugfit, tmp_path):
+    text = """(float[1, 4] x) => (float[1, 4] y) {
+        total = ReduceSum <keepdims = 0> (x)
+        c = Less(total, zero)
+        h = If (c) <then_branch = t () => (float[1, 4] z) { z = MatMul(x, inner) },
+                    else_branch = e () => (float[1, 4] z) { z = Neg(x) }>
+        y = MatMul(h, w)
+    }"""
+    inner, w, x, y = normal(4, 4), normal(4, 4, seed=1), normal(8, 4), normal(8, 4, seed=1)
+    weights = {"inner": inner, "w": w, "zero": np.float32(0)}
+    model = write_model(tmp_path / "model.onnx", text, weights)
+    train(snugfit, model, {"x": x, "y": y}, model, "--steps", 1, "--optimizer", "sgd", "--lr", 1)
+
+    taken = x.sum(axis=1, keepdims=True) < 0
+    assert 0 < taken.sum() < len(x)
+    h = np.where(taken, x @ inner, -x)
+    dy = 2 * (h @ w - y) / y.size
+    tuned = read_weights(model)
+    np.testing.assert_allclose(tuned["w"], w - h.T @ dy, atol=1e-5)
+    np.testing.assert_allclose(tuned["inner"], inner - x.T @ (taken * (dy @ w.T)), atol=1e-5)
+
+
 @pytest.mark.parametrize("raw", [False, True])
 def test_float16_weights_train_in_float32_and_stay_float16(snugfit, tmp_path, raw):
     text = "(float16[N, 1] x) => (float16[N, 1] y) { y = MatMul(x, w) }"

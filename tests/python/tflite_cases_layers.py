@@ -279,7 +279,7 @@ def layer_subgraph(m, code="TANH"):
 
 for condition, known in itertools.product([False, True], repeat=2):
 
-    @case(f"IF-{condition}_{'constant' if known else 'fed'}", trains=known)
+    @case(f"IF-{condition}_{'constant' if known else 'fed'}")
     def branch(m, condition=condition, known=known):
         flag = m.constant([condition]) if known else m.fixed([condition])
         options = {

@@ -1,5 +1,8 @@
+#include <array>
+
 #include "base/arithmetic.h"
 #include "formats/layers/arrange.h"
+#include "formats/layers/branch.h"
 #include "formats/onnx/operators.h"
 #include "graph/ops/checks.h"
 #include "graph/ops/movement.h"
@@ -12,14 +15,26 @@ namespace {
 using Arguments = std::vector<std::optional<Operand>>;
 
 bool Holds(const Call& call, const Operand& condition) {
-  const std::vector<uint8_t> elements = call.importer().Evaluate(AsTensor(condition)).ToVector<uint8_t>();
+  const std::vector<uint8_t> elements =
+      call.importer().Evaluate(AsTensor(condition)).ToVector<uint8_t>();
   if (elements.size() != 1) Reject("its condition has {} elements, not 1", elements.size());
   return elements[0] != 0;
 }
 
 Operands If(const Call& call) {
-  const bool holds = Holds(call, call.AnyInput(0));
-  return call.importer().Inline(call.Subgraph(holds ? "then_branch" : "else_branch"), {});
+  const auto branch = [&](bool holds) {
+    return call.importer().Inline(call.Subgraph(holds ? "then_branch" : "else_branch"), {});
+  };
+  const Value condition = AsTensor(call.AnyInput(0));
+  const auto evaluate = [&](Value value) { return call.importer().Evaluate(value); };
+  if (const std::optional<bool> holds = Decide(condition, evaluate)) return branch(*holds);
+
+  std::array<Values, 2> results;
+  for (const bool holds : {true, false}) {
+    std::ranges::transform(branch(holds), std::back_inserter(results[holds ? 0 : 1]), AsTensor);
+  }
+  const Values picked = PickBranch(condition, results[0], results[1]);
+  return {picked.begin(), picked.end()};
 }
 
 // The iterations of a Loop's or a Scan's body. Its first outputs are carried into the next

@@ -1,4 +1,5 @@
 #include "base/fail.h"
+#include "formats/layers/branch.h"
 #include "formats/tflite/operators.h"
 
 namespace snugfit::tflite {
@@ -13,8 +14,22 @@ bool Holds(const Operation& op, const Values& results) {
 
 Values If(const Operation& op) {
   const auto& options = op.Options<fb::IfOptions>();
-  const int branch = Holds(op, {op.Input(0)}) ? options.then_subgraph() : options.else_subgraph();
-  return op.importer().Call(branch, op.Inputs(1));
+  Importer& importer = op.importer();
+  const auto branch = [&](bool holds) {
+    return importer.Call(holds ? options.then_subgraph() : options.else_subgraph(), op.Inputs(1));
+  };
+  const auto evaluate = [&](Value value) { return importer.Evaluated(value); };
+  if (const std::optional<bool> holds = Decide(op.Input(0), evaluate)) return branch(*holds);
+
+  const std::map<int64_t, Value> variables = importer.resources().values;
+  const Values if_true = branch(true);
+  const Values if_false = branch(false);
+  if (importer.resources().values != variables) {
+    Fail(ErrorCode::kNeedsInput,
+         "a branch that depends on the data assigns a variable; such a model runs, but does not "
+         "train");
+  }
+  return PickBranch(op.Input(0), if_true, if_false);
 }
 
 Values While(const Operation& op) {
