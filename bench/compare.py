@@ -1,15 +1,23 @@
 """Times snugfit beside its peers in one run, and prints a Markdown table."""
 
 import argparse
+import os
 import statistics
 import sys
+from pathlib import Path
 
-from bench import harness
+from bench import chart, harness
 from bench.harness import Run
 from bench.workloads import THREADS, WORKLOADS, Workload
 
 TRAINING_PEERS = {"PyTorch": "torch", "TensorFlow": "tensorflow"}
 INFERENCE_PEERS = {"ONNX Runtime": "onnx", "LiteRT": "tflite"}
+AVX2_ONLY = {
+    "SNUGFIT_SIMD": "avx2",
+    "ATEN_CPU_CAPABILITY": "avx2",
+    "ONEDNN_MAX_CPU_ISA": "AVX2",
+    "MKL_ENABLE_INSTRUCTIONS": "AVX2",
+}
 
 
 def training_peers(precision: str) -> dict[str, str]:
@@ -46,7 +54,13 @@ def main() -> int:
         default="fp32",
         help="snugfit's; bf16 adds PyTorch's bfloat16 mode to the training peers",
     )
+    parser.add_argument("--avx2", action="store_true", help="keep every trainer from AVX-512")
+    parser.add_argument("--chart", type=Path, metavar="FILE", help="draw the times as an SVG")
     arguments = parser.parse_args()
+    if arguments.avx2:
+        if arguments.inference:
+            parser.error("the inference peers cannot be limited to AVX2")
+        os.environ.update(AVX2_ONLY)
 
     peers = INFERENCE_PEERS if arguments.inference else training_peers(arguments.precision)
     runtimes = ["snugfit bf16" if arguments.precision == "bf16" else "snugfit", *peers]
@@ -62,7 +76,7 @@ def main() -> int:
         *(f"{name}, MiB" for name in runtimes),
     )
 
-    ratios, failures = [], []
+    ratios, failures, times = [], [], {}
     for name in arguments.workloads:
         workload = WORKLOADS[name]
         try:
@@ -71,6 +85,7 @@ def main() -> int:
             print(error, file=sys.stderr)
             failures.append(name)
             continue
+        times[name] = [run.step_ms for run in runs]
         ratios.append(min(run.step_ms for run in runs[1:]) / runs[0].step_ms)
         harness.print_row(
             name,
@@ -82,6 +97,8 @@ def main() -> int:
 
     if ratios:
         print(f"\nGeometric mean of the ratios: {statistics.geometric_mean(ratios):.2f}x")
+    if arguments.chart:
+        arguments.chart.write_text(chart.render(runtimes, times))
     if failures:
         print(f"\nFailed, and so left out: {', '.join(failures)}")
     return 1 if failures else 0

@@ -4,26 +4,13 @@
 
 #include <cmath>
 
-#include "graph/ops/conv.h"
+#include "backends/conv_products.h"
 #include "graph/ops/elementwise.h"
 #include "support/reference.h"
 #include "support/test_graph.h"
 
 namespace snugfit {
 namespace {
-
-// The CPU at a precision of bfloat16, noting whether any step takes up the offer.
-class Bf16Backend : public Backend {
- public:
-  Program Lower(const Graph& graph, const LowerOptions& options) const override {
-    Program program = CpuBackend().Lower(graph, {options.threads, 1, Precision::kBf16});
-    rounds = std::ranges::any_of(
-        program.steps, [](const Step& step) { return step.task->name.starts_with("bf16"); });
-    return program;
-  }
-
-  mutable bool rounds = false;
-};
 
 // To 8 significant bits, ties to even.
 Array Rounded(const Array& array) {
@@ -36,71 +23,22 @@ Array Rounded(const Array& array) {
   return Array(array.shape(), values).Cast(DType::kFloat32);
 }
 
-// The largest difference, relative to the largest element. A NaN counts as no match at all.
-double Distance(const Array& found, const std::vector<double>& expected) {
-  const std::vector<double> values = found.ToVector<double>();
-  double difference = 0;
-  double largest = 0;
-  for (size_t i = 0; i < expected.size(); ++i) {
-    if (std::isnan(values.at(i))) return INFINITY;
-    difference = std::max(difference, std::abs(values[i] - expected[i]));
-    largest = std::max(largest, std::abs(expected[i]));
-  }
-  return difference == 0 ? 0 : difference / largest;
-}
-
 // The product is that of the graph's first two inputs. Gives whether they were rounded.
 bool CheckProduct(const TestGraph& g, int threads) {
-  const Bf16Backend backend;
+  const WatchedBackend backend(Precision::kBf16);
   const std::vector<Array> found = RunGraph(g.graph, g.inputs, threads, backend);
   const std::vector<Array> exact = RunGraph(g.graph, g.inputs);
-  EXPECT_LT(Distance(found[0], exact[0].ToVector<double>()), backend.rounds ? 1e-2 : 2e-5);
+  EXPECT_LT(Distance(found[0], exact[0].ToVector<double>()), backend.Used("bf16") ? 1e-2 : 2e-5);
   // The gradient of the bias is no product.
   if (found.size() > 1) {
     EXPECT_LT(Distance(found[1], exact[1].ToVector<double>()), 2e-5);
   }
-  if (!backend.rounds) return false;
+  if (!backend.Used("bf16")) return false;
 
   std::vector<Array> inputs = g.inputs;
   for (int i = 0; i < 2; ++i) inputs[i] = Rounded(inputs[i]);
   EXPECT_LT(Distance(found[0], RunGraph(g.graph, inputs)[0].ToVector<double>()), 2e-5);
   return true;
-}
-
-struct Layer {
-  Shape x;
-  int64_t outputs;
-  op::Conv conv;
-
-  Shape Weights() const {
-    return {outputs, conv.window[0].size, conv.window[1].size, x.back() / conv.groups};
-  }
-  Shape Y() const {
-    Shape shape = SlideWindow(conv.window, {DType::kFloat32, x});
-    shape.back() = outputs;
-    return shape;
-  }
-};
-
-using Product = std::vector<Value> (*)(TestGraph&, const Layer&);
-
-std::vector<Value> Forward(TestGraph& g, const Layer& layer) {
-  return g.graph.Apply(layer.conv,
-                       {g.Input(layer.x), g.Input(layer.Weights()), g.Input({layer.outputs})});
-}
-
-std::vector<Value> InputGradient(TestGraph& g, const Layer& layer) {
-  return g.graph.Apply(op::ConvInputGrad{layer.conv, {layer.x[1], layer.x[2]}},
-                       {g.Input(layer.Y()), g.Input(layer.Weights())});
-}
-
-std::vector<Value> WeightGradient(TestGraph& g, const Layer& layer) {
-  return g.graph.Apply(op::ConvWeightGrad{layer.conv, /*with_bias=*/true},
-                       {g.Input(layer.x), g.Input(layer.Y())});
-}
-
-void Build(TestGraph& g, Product product, const Layer& layer) {
-  for (const Value output : product(g, layer)) g.graph.outputs.push_back(output.id());
 }
 
 // Wide enough, mostly, for rounding to pay.
@@ -171,7 +109,7 @@ TEST_F(Bf16Test, AgreesWithTheReferenceThroughAnEpilogue) {
   for (int i = 0; i < 4; ++i) {
     known[g.graph.inputs[i]] = reference::Reals::Of(i < 2 ? Rounded(g.inputs[i]) : g.inputs[i]);
   }
-  const Array found = RunGraph(g.graph, g.inputs, 1, Bf16Backend())[0];
+  const Array found = RunGraph(g.graph, g.inputs, 1, WatchedBackend(Precision::kBf16))[0];
   EXPECT_LT(Distance(found, reference::Evaluate(g.graph, known).values), 2e-6);
 }
 

@@ -13,8 +13,10 @@ const Bf16Kernels* Bf16KernelsFor(const Lowering& lowering) {
   return lowering.options().precision == Precision::kBf16 ? FindBf16Kernels() : nullptr;
 }
 
-// So that a profile shows which products round.
-std::string Bf16Name(const Lowering& lowering) { return "bf16 " + lowering.node().op.Name(); }
+// So that a profile shows which layers are not the plain sum.
+std::string NameWith(std::string_view algorithm, const Lowering& lowering) {
+  return std::string(algorithm) + " " + lowering.node().op.Name();
+}
 
 Task DepthwiseTask(const ConvShape& shape, bool is_gradient, const Epilogue::Ports& ports) {
   const std::vector sweeps = is_gradient ? shape.Backward() : std::vector{shape.Forward()};
@@ -69,10 +71,13 @@ Task CheapestTask(const ConvShape& shape, bool is_gradient, const Lowering& lowe
   if (shape.depthwise()) return DepthwiseTask(shape, is_gradient, ports);
   const int threads = lowering.options().threads;
   std::vector tasks = {DirectTask(shape, is_gradient, threads, ports, nullptr)};
-  if (Winograd::Applies(shape)) tasks.push_back(WinogradTask(shape, is_gradient, threads, ports));
+  if (Winograd::Applies(shape)) {
+    tasks.push_back(WinogradTask(shape, is_gradient, threads, ports));
+    tasks.back().name = NameWith("winograd", lowering);
+  }
   if (const Bf16Kernels* bf16 = Bf16KernelsFor(lowering)) {
     tasks.push_back(DirectTask(shape, is_gradient, threads, ports, bf16));
-    tasks.back().name = Bf16Name(lowering);
+    tasks.back().name = NameWith("bf16", lowering);
   }
   return std::move(*std::ranges::min_element(tasks, {}, &Task::work));
 }
@@ -109,7 +114,7 @@ void LowerWeightGrad(const op::ConvWeightGrad& op, Lowering& lowering) {
             .thread_scratch_bytes = gradient.thread_scratch_bytes(),
             .work = gradient.work(),
             .flops = shape.Flops()};
-  if (gradient.rounds()) task.name = Bf16Name(lowering);
+  if (!gradient.algorithm().empty()) task.name = NameWith(gradient.algorithm(), lowering);
   std::vector inputs = {lowering.Input(0), lowering.Input(1)};
 
   // Weights that several layers share, as in a recurrent one, gather their gradient in one buffer.

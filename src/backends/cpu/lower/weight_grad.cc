@@ -138,7 +138,7 @@ WeightGrad::WeightGrad(const ConvShape& shape, int threads, const Bf16Kernels* b
       thread_scratch_bytes_ = rounded.thread_scratch_bytes();
       work_ = rounded.work();
       sum_ = rounded;
-      rounds_ = true;
+      algorithm_ = "bf16";
     }
   }
   if (Winograd::Applies(shape)) {
@@ -151,7 +151,7 @@ WeightGrad::WeightGrad(const ConvShape& shape, int threads, const Bf16Kernels* b
       thread_scratch_bytes_ = winograd.thread_scratch_bytes();
       work_ = winograd.work();
       sum_ = [winograd](const GradientJob& job) { winograd.SumWeightGrad(job); };
-      rounds_ = false;
+      algorithm_ = "winograd";
     }
   }
 }

@@ -16,7 +16,7 @@ class WeightGrad {
   int64_t scratch_bytes() const;
   int64_t thread_scratch_bytes() const { return thread_scratch_bytes_; }
   double work() const { return work_; }
-  bool rounds() const { return rounds_; }
+  std::string_view algorithm() const { return algorithm_; }  // empty for the plain sum
   // `bias.data` may be null.
   void Run(const KernelCall& call, const float* x, const float* dy, Total weights,
            Total bias) const;
@@ -31,7 +31,7 @@ class WeightGrad {
   int64_t weight_parts_;
   int64_t thread_scratch_bytes_ = 0;
   double work_;
-  bool rounds_ = false;
+  std::string_view algorithm_;
   std::function<void(const GradientJob&)> sum_;
 };
 
