@@ -47,5 +47,5 @@ build() {
 }
 
 build_program() {
-  build release --target snugfit
+  build release --target snugfit_cli
 }

@@ -59,10 +59,12 @@ void SampleIo::Feed(int input, const MicroBatch& samples, std::span<std::byte> t
   const auto slots = std::ssize(objective_.slots);
   if (input < slots) {
     const int64_t bytes = objective_.slots[input].sample.bytes();
-    for (int64_t i = 0; i < micro_batch_; ++i) {
-      const int64_t position = first_ + samples.first + (i < samples.count ? i : 0);
-      samples_->Read(input, order_[position], target.data() + i * bytes);
-    }
+    samples.pool->ParallelRange(micro_batch_, bytes / 4, [&](int64_t begin, int64_t end) {
+      for (int64_t i = begin; i < end; ++i) {
+        const int64_t position = first_ + samples.first + (i < samples.count ? i : 0);
+        samples_->Read(input, order_[position], target.data() + i * bytes);
+      }
+    });
   } else if (input < slots + std::ssize(scales_)) {
     auto* scales = reinterpret_cast<float*>(target.data());
     std::fill_n(scales, samples.count, static_cast<float>(scales_[input - slots]));

@@ -12,7 +12,8 @@ namespace snugfit {
 namespace {
 
 constexpr size_t kMostPlans = 16;
-// Each plan that stays loaded has its own copy of the weights, so only small ones do.
+// Small plans each keep an arena, and so run with no set-up. Large ones hand theirs on, weights and
+// all.
 constexpr int64_t kMostIdleBytes = 32 * kMiB;
 
 // How many samples the inputs stack on a batch axis that the file fixes at 1.
@@ -174,8 +175,9 @@ class Session::Impl {
     plans_.splice(plans_.begin(), plans_, plan);
     int64_t room = options_.memory_budget_bytes ? 0 : kMostIdleBytes;
     for (auto idle = std::next(plan); idle != plans_.end(); ++idle) {
-      if (idle->workspace().allocated()) room -= idle->workspace().plan().arena_bytes();
-      if (room < 0) idle->workspace().Deallocate();
+      Workspace& other = idle->workspace();
+      if (!other.allocated() || (room -= other.plan().arena_bytes()) >= 0) continue;
+      plan->workspace().allocated() ? other.Deallocate() : plan->workspace().TakeArenaOf(other);
     }
     return *plan;
   }

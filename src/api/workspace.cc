@@ -93,7 +93,15 @@ MemoryReport Workspace::DescribeMemory() const {
 void Workspace::Allocate(std::span<std::byte> arena) {
   if (executor_) Reject("the arena is allocated already");
   ReturnFreedPages();
-  executor_.emplace(plan_, pool_, arena).SetProfiler(profiler_);
+  executor_ = std::make_unique<Executor>(plan_, pool_, arena);
+  executor_->SetProfiler(profiler_);
+}
+
+void Workspace::TakeArenaOf(Workspace& other) {
+  const std::unique_ptr<Executor> previous = std::move(other.executor_);
+  ReturnFreedPages();
+  executor_ = std::make_unique<Executor>(plan_, std::move(*previous));
+  executor_->SetProfiler(profiler_);
 }
 
 Executor& Workspace::executor() {

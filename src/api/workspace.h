@@ -29,8 +29,10 @@ class Workspace {
   MemoryReport DescribeMemory() const;
 
   void Allocate(std::span<std::byte> arena);
+  // Instead of an arena of its own. `other` is allocated, and runs the same file on the same pool.
+  void TakeArenaOf(Workspace& other);
   Executor& executor();
-  bool allocated() const { return executor_.has_value(); }
+  bool allocated() const { return executor_ != nullptr; }
   void ReleaseTransient();
   void Deallocate() { executor_.reset(); }
 
@@ -42,7 +44,7 @@ class Workspace {
   CompileRequest request_;
   int64_t outside_bytes_;
   Plan plan_;
-  std::optional<Executor> executor_;
+  std::unique_ptr<Executor> executor_;
 };
 
 }  // namespace snugfit

@@ -52,18 +52,8 @@ struct KernelCall {
 
   int threads() const { return pool->threads(); }
   void ParallelFor(int64_t count, ThreadPool::Task task) const { pool->ParallelFor(count, task); }
-
-  // Splits 0..count among the threads, unless that is too little work to pay for waking them.
-  // `body` gets (begin, end). Where it splits depends on the thread count alone.
-  template <class Body>
-  void ParallelRange(int64_t count, int64_t elements_each, const Body& body) const {
-    constexpr int64_t kLeastElements = 8192;
-    const int64_t parts = std::clamp<int64_t>(count * elements_each / kLeastElements, 1, threads());
-    // Whole cache lines where items are small, so that threads do not write to the same one.
-    const int64_t size = RoundUp(CeilDiv(count, parts), elements_each < 16 ? 16 : 1);
-    ParallelFor(count == 0 ? 0 : CeilDiv(count, size), [&](int64_t part, int /*thread*/) {
-      body(part * size, std::min(count, (part + 1) * size));
-    });
+  void ParallelRange(int64_t count, int64_t elements_each, ThreadPool::Range body) const {
+    pool->ParallelRange(count, elements_each, body);
   }
 };
 

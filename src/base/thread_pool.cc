@@ -1,9 +1,11 @@
 #include "base/thread_pool.h"
 
+#include <algorithm>
 #include <chrono>
 #include <optional>
 #include <utility>
 
+#include "base/arithmetic.h"
 #include "base/denormals.h"
 #include "base/fail.h"
 
@@ -88,6 +90,16 @@ void ThreadPool::ParallelFor(int64_t count, Task task) {
   while (!PollBriefly([&] { return unfinished_.load(std::memory_order_acquire) == 0; })) {
   }
   if (error_) std::rethrow_exception(std::exchange(error_, nullptr));
+}
+
+void ThreadPool::ParallelRange(int64_t count, int64_t elements_each, Range body) {
+  constexpr int64_t kLeastElements = 8192;
+  const int64_t parts = std::clamp<int64_t>(count * elements_each / kLeastElements, 1, threads());
+  // Whole cache lines where items are small, so that threads do not write to the same one.
+  const int64_t size = RoundUp(CeilDiv(count, parts), elements_each < 16 ? 16 : 1);
+  ParallelFor(count == 0 ? 0 : CeilDiv(count, size), [&](int64_t part, int /*thread*/) {
+    body(part * size, std::min(count, (part + 1) * size));
+  });
 }
 
 void ThreadPool::RunTasks(int thread) {

@@ -19,6 +19,7 @@ namespace snugfit {
 class ThreadPool {
  public:
   using Task = FunctionRef<void(int64_t task, int thread)>;
+  using Range = FunctionRef<void(int64_t begin, int64_t end)>;
 
   explicit ThreadPool(int threads);  // counting the caller, which is thread 0
   ~ThreadPool();
@@ -28,6 +29,10 @@ class ThreadPool {
   // Runs tasks 0 to count - 1, and rethrows what the earliest failing one threw. Does not allocate.
   // One call at a time, unless the pool has a single thread.
   void ParallelFor(int64_t count, Task task);
+
+  // Splits 0..count among the threads, unless that is too little work to pay for waking them.
+  // Where it splits depends on the thread count alone.
+  void ParallelRange(int64_t count, int64_t elements_each, Range body);
 
  private:
   struct alignas(128) Stretch {

@@ -10,18 +10,7 @@
 
 namespace snugfit {
 
-Arena::Arena(int64_t bytes) : owned_(true) {
-  const auto size = static_cast<size_t>(std::max<int64_t>(bytes, 1));
-  void* pages = mmap(nullptr, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-  if (pages == MAP_FAILED) {
-    Fail(ErrorCode::kSystem, "cannot allocate an arena of {} bytes: {}", bytes,
-         std::strerror(errno));
-  }
-  // Only a hint. Huge pages never reach past the mapping, so they take no extra memory.
-  madvise(pages, size, MADV_HUGEPAGE);
-  released_ = memory_ = {static_cast<std::byte*>(pages), size};
-  Reclaim();
-}
+Arena::Arena(int64_t bytes) : owned_(true) { Resize(bytes); }
 
 Arena::Arena(int64_t bytes, std::span<std::byte> memory) : memory_(memory), owned_(false) {
   if (std::ssize(memory) < bytes) {
@@ -35,6 +24,24 @@ Arena::Arena(int64_t bytes, std::span<std::byte> memory) : memory_(memory), owne
 
 Arena::~Arena() {
   if (owned_) munmap(memory_.data(), memory_.size());
+}
+
+void Arena::Resize(int64_t bytes) {
+  Ensure(owned_, "only an arena of our own is resized");
+  const auto size = static_cast<size_t>(std::max<int64_t>(bytes, 1));
+  void* pages = memory_.empty() ? mmap(nullptr, size, PROT_READ | PROT_WRITE,
+                                       MAP_PRIVATE | MAP_ANONYMOUS, -1, 0)
+                                : mremap(memory_.data(), memory_.size(), size, MREMAP_MAYMOVE);
+  if (pages == MAP_FAILED) {
+    Fail(ErrorCode::kSystem, "cannot allocate an arena of {} bytes: {}", bytes,
+         std::strerror(errno));
+  }
+  // Only a hint. Huge pages never reach past the mapping, so they take no extra memory.
+  madvise(pages, size, MADV_HUGEPAGE);
+  const size_t resident = std::min(memory_.size() - released_.size(), size);
+  memory_ = {static_cast<std::byte*>(pages), size};
+  released_ = memory_.subspan(resident);
+  Reclaim();
 }
 
 void Arena::ReleaseFrom(int64_t offset) {

@@ -19,6 +19,9 @@ class Arena {
 
   std::byte* data() const { return memory_.data(); }
 
+  // Keeps the content, as far as it reaches, but may move it. Only for pages of our own.
+  void Resize(int64_t bytes);
+
   // Gives the pages from `offset` on back to the system, and their content with them. The caller's
   // memory is left alone.
   void ReleaseFrom(int64_t offset);

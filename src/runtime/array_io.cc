@@ -18,7 +18,11 @@ class ArrayIo final : public Io {
     Ensure(bytes * split_.micro_batch == std::ssize(target), "an input has the size of its tensor");
     for (int64_t i = 0; i < split_.micro_batch; ++i) {
       const int64_t sample = samples.first + (i < samples.count ? i : 0);
-      std::copy_n(inputs_[input].bytes.data() + sample * bytes, bytes, target.data() + i * bytes);
+      const std::byte* from = inputs_[input].bytes.data() + sample * bytes;
+      samples.pool->ParallelRange(CeilDiv(bytes, 64), 4, [&](int64_t begin, int64_t end) {
+        std::copy(from + begin * 64, from + std::min(end * 64, bytes),
+                  target.data() + i * bytes + begin * 64);
+      });
     }
   }
 

@@ -1,9 +1,62 @@
 #include "runtime/executor.h"
 
+#include <map>
+#include <tuple>
+
 #include "base/denormals.h"
 #include "runtime/parameter_io.h"
 
 namespace snugfit {
+
+namespace {
+
+std::unique_ptr<Arena> Resized(std::unique_ptr<Arena> arena, int64_t bytes) {
+  arena->Resize(bytes);
+  return arena;
+}
+
+// The constants of the file that a plan, if there is one, has left in the persistent region.
+class ResidentConstants {
+ public:
+  explicit ResidentConstants(const Plan* plan) : plan_(plan) {
+    for (BufferId id = 0; plan != nullptr && id < std::ssize(plan->schedule.buffers); ++id) {
+      if (const std::optional<int64_t> offset = OffsetOf(*plan, id)) buffers_[*offset] = id;
+    }
+  }
+
+  bool Holds(const Plan& plan, BufferId id) const {
+    const std::optional<int64_t> offset = OffsetOf(plan, id);
+    const auto there = offset ? buffers_.find(*offset) : buffers_.end();
+    return there != buffers_.end() && Content(*plan_, there->second) == Content(plan, id);
+  }
+
+ private:
+  using Key = std::tuple<int, Shape, std::vector<int>, TensorType, Layout>;
+
+  static Key Content(const Plan& plan, BufferId id) {
+    const Buffer& buffer = plan.schedule.buffers[id];
+    const Tensor& tensor = plan.tensors[buffer.tensor];
+    const Encoding& encoding = tensor.parameter->encoding;
+    return {tensor.parameter->origin, encoding.shape, encoding.permutation, tensor.type,
+            buffer.layout};
+  }
+
+  static std::optional<int64_t> OffsetOf(const Plan& plan, BufferId id) {
+    const Buffer& buffer = plan.schedule.buffers[id];
+    const int slot = plan.storage.homes[id].slot;
+    if (buffer.kind != TensorKind::kConstant || slot < 0 ||
+        plan.storage.slots[slot].zone != Zone::kPersistent ||
+        plan.tensors[buffer.tensor].parameter->origin == Parameter::kNotInFile) {
+      return std::nullopt;
+    }
+    return plan.OffsetOf(slot, 0);
+  }
+
+  const Plan* plan_;
+  std::map<int64_t, BufferId> buffers_;  // by offset
+};
+
+}  // namespace
 
 struct Executor::Pass {
   Io* io = nullptr;
@@ -19,11 +72,18 @@ struct Executor::Pass {
 };
 
 Executor::Executor(const Plan& plan, ThreadPool& pool, std::span<std::byte> memory)
-    : plan_(plan),
-      pool_(pool),
-      arena_(memory.empty() ? std::make_unique<Arena>(plan.arena_bytes())
-                            : std::make_unique<Arena>(plan.arena_bytes(), memory)),
-      ports_(plan.schedule.split.lanes) {
+    : Executor(plan, pool,
+               memory.empty() ? std::make_unique<Arena>(plan.arena_bytes())
+                              : std::make_unique<Arena>(plan.arena_bytes(), memory),
+               nullptr) {}
+
+Executor::Executor(const Plan& plan, Executor&& previous)
+    : Executor(plan, previous.pool_, Resized(std::move(previous.arena_), plan.arena_bytes()),
+               &previous.plan_) {}
+
+Executor::Executor(const Plan& plan, ThreadPool& pool, std::unique_ptr<Arena> arena,
+                   const Plan* previous)
+    : plan_(plan), pool_(pool), arena_(std::move(arena)), ports_(plan.schedule.split.lanes) {
   const Schedule& schedule = plan.schedule;
   Ensure(pool.threads() == schedule.split.threads, "the plan was made for this pool");
   for (const Step& step : schedule.steps) {
@@ -35,7 +95,12 @@ Executor::Executor(const Plan& plan, ThreadPool& pool, std::span<std::byte> memo
     }
   }
   const FlushDenormals flush;
-  RunSteps({}, 0, schedule.End(Phase::kSetup), {});
+  const ResidentConstants resident(previous);
+  for (int index = 0; index < schedule.End(Phase::kSetup); ++index) {
+    const Step& step = schedule.steps[index];
+    if (step.kind != Step::Kind::kLoad || !resident.Holds(plan, step.outputs[0]))
+      RunStep({}, index, {});
+  }
 }
 
 Port Executor::PortOf(const Operand& operand, int lane) const {
@@ -66,10 +131,11 @@ void Executor::RunBody(const Pass& pass, int end) {
   const int64_t size = schedule.split.micro_batch;
   arena_->Reclaim();
   RunSteps(pass, schedule.Begin(Phase::kPrologue), schedule.End(Phase::kPrologue), {});
+  ThreadPool* const helpers = schedule.split.lanes == 1 ? &pool_ : &alone_;
   pool_.ParallelFor(pass.active_lanes, [&](int64_t lane, int /*thread*/) {
     for (int64_t first = lane * size; first < pass.samples; first += schedule.split.lanes * size) {
       RunSteps(pass, schedule.Begin(Phase::kBody), end,
-               {first, std::min(size, pass.samples - first), static_cast<int>(lane)});
+               {first, std::min(size, pass.samples - first), static_cast<int>(lane), helpers});
     }
   });
 }

@@ -13,6 +13,7 @@ struct MicroBatch {
   int64_t first = 0;
   int64_t count = 0;
   int lane = 0;
+  ThreadPool* pool = nullptr;  // the threads that may help with it
 };
 
 // The caller's side of a run. Lanes call it from their own threads. If it throws, the run stops;
@@ -35,6 +36,10 @@ class Executor {
 
   const BatchSplit& split() const { return plan_.schedule.split; }
 
+  // Takes over the arena of an executor for the same file, and loads only the constants that do not
+  // lie there already.
+  Executor(const Plan& plan, Executor&& previous);
+
   // One step on at most a batch of samples.
   void Run(Io& io, int64_t samples = 1);
   // Any number of samples, only as far as the outputs: validation needs no plan of its own. Shows
@@ -51,6 +56,8 @@ class Executor {
 
  private:
   struct Pass;
+
+  Executor(const Plan& plan, ThreadPool& pool, std::unique_ptr<Arena> arena, const Plan* previous);
 
   Port PortOf(const Operand& operand, int lane) const;
   void RunBody(const Pass& pass, int end);

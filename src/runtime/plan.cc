@@ -33,11 +33,17 @@ Plan PackMemory(Schedule schedule, Planner planner) {
   Plan plan{std::move(schedule)};
   plan.storage = AssignStorage(plan.schedule);
   plan.offsets.resize(plan.storage.slots.size());
-  for (size_t index = 0; index < plan.offsets.size(); ++index) {
-    const Slot& slot = plan.storage.slots[index];
-    if (slot.zone != Zone::kPersistent) continue;
+  // Largest first, so that plans for other shapes have the weights in the same places.
+  const std::vector<Slot>& slots = plan.storage.slots;
+  std::vector<size_t> persistent;
+  for (size_t index = 0; index < slots.size(); ++index) {
+    if (slots[index].zone == Zone::kPersistent) persistent.push_back(index);
+  }
+  std::ranges::stable_sort(persistent, std::greater{},
+                           [&](size_t index) { return slots[index].block.size; });
+  for (const size_t index : persistent) {
     plan.offsets[index] = plan.persistent_bytes;
-    plan.persistent_bytes += slot.block.size;
+    plan.persistent_bytes += slots[index].block.size;
   }
   const Allocation shared = PackZone(plan, Zone::kShared, planner);
   const Allocation lane = PackZone(plan, Zone::kLane, planner);

@@ -46,6 +46,17 @@ HWY_INLINE void TransposeBlock(const float* source, int64_t stride, int64_t rows
   }
 }
 
+// Colour planes to pixels, where a square would be nearly empty. Gives how many were done.
+HWY_INLINE int64_t InterleaveThree(const float* planes, int64_t stride, int64_t count,
+                                   float* pixels) {
+  int64_t i = 0;
+  for (; i + kLanes <= count; i += kLanes) {
+    hn::StoreInterleaved3(Load(planes + i), Load(planes + stride + i),
+                          Load(planes + 2 * stride + i), kFloats, pixels + 3 * i);
+  }
+  return i;
+}
+
 }  // namespace
 
 void PourRows(const float* source, int64_t stride, int64_t rows, int64_t columns, const Sink& to) {
@@ -84,8 +95,10 @@ void SumRows(const float* source, int64_t stride, int64_t rows, int64_t columns,
 
 void TransposeRows(const float* source, int64_t stride, int64_t rows, int64_t columns,
                    float* target, int64_t target_stride) {
+  const int64_t done =
+      rows == 3 && target_stride == 3 ? InterleaveThree(source, stride, columns, target) : 0;
   for (int64_t row = 0; row < rows; row += kLanes) {
-    for (int64_t column = 0; column < columns; column += kLanes) {
+    for (int64_t column = done; column < columns; column += kLanes) {
       const float* from = source + row * stride + column;
       float* to = target + column * target_stride + row;
       if (row + kLanes <= rows && column + kLanes <= columns) {

@@ -58,8 +58,8 @@ StridedWalk WalkFor(const Shape& shape, const Shape& source_strides, const Shape
 
 void CopyBlock(int64_t rows, int64_t columns, int64_t element_bytes, const std::byte* source,
                Steps from, std::byte* target, Steps to) {
-  if (element_bytes == sizeof(float) && from.row == 1 && to.column == 1 &&
-      std::min(rows, columns) >= kShortRun) {
+  if (element_bytes == sizeof(float) && from.row == 1 && to.column == 1 && rows >= kShortRun &&
+      (columns >= kShortRun || (columns == 3 && to.row == 3))) {
     return TransposeRows(reinterpret_cast<const float*>(source), from.column, columns, rows,
                          reinterpret_cast<float*>(target), to.row);
   }
