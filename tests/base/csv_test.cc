@@ -32,9 +32,9 @@ std::vector<int64_t> ReadLines(std::string_view text) {
 }
 
 TEST(CsvReader, ReadsEveryDialectAlike) {
-  for (const char* text : {"a,b\n1,2\n", "a,b\n1,2", "a,b\r\n1,2\r\n", "a,b\r1,2\r", "a;b\n1;2\n",
-                           "a\tb\n1\t2\n", "\xEF\xBB\xBF\"a\",\"b\"\n\"1\",\"2\"", " a , b\n1,\t2 ",
-                           "\n,\na,b,,\n  \n1,2,,\n,,,\n"}) {
+  for (const char* text :
+       {"a,b\n1,2\n", "a,b\n1,2", "a,b\r\n1,2\r\n", "a,b\r1,2\r", "a;b\n1;2\n", "a\tb\n1\t2\n",
+        "\xEF\xBB\xBF\"a\",\"b\"\n\"1\",\"2\"", " a , b\n1,\t2 ", "\n,\na,b,,\n  \n1,2,,\n,,,\n"}) {
     EXPECT_EQ(ReadFields(text), (Table{{"a", "b"}, {"1", "2"}})) << text;
   }
   EXPECT_EQ(ReadFields(""), Table{});

@@ -43,7 +43,9 @@ class TestGraph {
     tensor.Int(TensorTypeField::kElementType, 1).Message(TensorTypeField::kShape, shape);
     const MessageBuilder type = MessageBuilder().Message(TypeField::kTensor, tensor);
     const auto info = [&](std::string_view name) {
-      return MessageBuilder().Text(ValueInfoField::kName, name).Message(ValueInfoField::kType, type);
+      return MessageBuilder()
+          .Text(ValueInfoField::kName, name)
+          .Message(ValueInfoField::kType, type);
     };
     message.Message(GraphField::kInput, info("x")).Message(GraphField::kOutput, info("y"));
   }
@@ -98,7 +100,8 @@ std::string ContentOf(const ModelFile& file, std::string_view name) {
 }
 
 TEST(OnnxTest, SavingWithoutEditsGivesTheSameBytes) {
-  const SharedBytes model = TestGraph().Weight("w", Floats({1, 2})).Node("Mul", {"x", "w"}, "y").Model();
+  const SharedBytes model =
+      TestGraph().Weight("w", Floats({1, 2})).Node("Mul", {"x", "w"}, "y").Model();
   const TempFolder folder;
   OpenModelFile(model)->Save({}, folder.Path("saved.onnx"));
   EXPECT_EQ(folder.Read("saved.onnx"), ReadAll(*model));
@@ -106,7 +109,8 @@ TEST(OnnxTest, SavingWithoutEditsGivesTheSameBytes) {
 
 TEST(OnnxTest, AnEditKeepsUnknownFieldsAndMayReplaceItsSource) {
   const TempFolder folder;
-  const SharedBytes model = TestGraph().Weight("w", Floats({1, 2})).Node("Mul", {"x", "w"}, "y").Model();
+  const SharedBytes model =
+      TestGraph().Weight("w", Floats({1, 2})).Node("Mul", {"x", "w"}, "y").Model();
   const std::string path = folder.Write("model.onnx", ReadAll(*model));
   const auto file = OpenModelFile(path);
   const Parameter weight = FindParameter(*file, "w");
@@ -122,7 +126,9 @@ TEST(OnnxTest, AnEditKeepsUnknownFieldsAndMayReplaceItsSource) {
 
 TEST(OnnxTest, AnUntiedCopyReachesOnlyItsReaders) {
   TestGraph graph;
-  graph.Weight("w", Floats({1, 2})).Node("Identity", {"w"}, "alias").Node("Flatten", {"w"}, "column");
+  graph.Weight("w", Floats({1, 2}))
+      .Node("Identity", {"w"}, "alias")
+      .Node("Flatten", {"w"}, "column");
   graph.Node("Mul", {"x", "alias"}, "a").Node("MatMul", {"a", "column"}, "b");
   graph.Node("MatMul", {"a", "column"}, "c").Node("Sum", {"b", "c", "w"}, "y");
   const auto file = OpenModelFile(graph.Model());
@@ -138,7 +144,8 @@ TEST(OnnxTest, AnUntiedCopyReachesOnlyItsReaders) {
   SideFiles side_files(saved);
   const Model model = ParseModel(saved, side_files);
   Names nodes;
-  for (const StoredNode& node : model.nodes) nodes.push_back(node.op + " " + node.inputs.back().name);
+  for (const StoredNode& node : model.nodes)
+    nodes.push_back(node.op + " " + node.inputs.back().name);
   EXPECT_THAT(nodes, ElementsAre("Flatten w", "Mul alias", "MatMul column", "Flatten w_1",
                                  "MatMul column_1", "Sum w"));
   const auto reopened = OpenModelFile(saved->path());
@@ -148,7 +155,8 @@ TEST(OnnxTest, AnUntiedCopyReachesOnlyItsReaders) {
 }
 
 TEST(OnnxTest, NodesMayComeInAnyOrder) {
-  const auto file = OpenModelFile(TestGraph().Node("Neg", {"a"}, "y").Node("Abs", {"x"}, "a").Model());
+  const auto file =
+      OpenModelFile(TestGraph().Node("Neg", {"a"}, "y").Node("Abs", {"x"}, "a").Model());
   Names names;
   for (const Node& node : Import(*file).nodes) names.push_back(Describe(node.op, node.origin));
   EXPECT_THAT(names, ElementsAre("abs (node 1, 'a')", "neg (node 0, 'y')"));
@@ -158,15 +166,18 @@ TEST(OnnxTest, RejectsAGraphThatIsNotWellFormed) {
   const auto open = [](const TestGraph& graph) { return [=] { OpenModelFile(graph.Model()); }; };
   EXPECT_TRUE(IsRejected(open(TestGraph().Node("Neg", {"z"}, "y")), {"'z'", "nothing defines"}));
   EXPECT_TRUE(IsRejected(open(TestGraph().Node("Neg", {"y"}, "y")), {"cycle"}));
-  EXPECT_TRUE(IsRejected(open(TestGraph().Node("Neg", {"x"}, "y").Node("Abs", {"x"}, "y")), {"twice"}));
-  EXPECT_TRUE(IsRejected(open(TestGraph().Weight("y", Floats({1}))), {"'y'", "4 bytes", "takes 8"}));
+  EXPECT_TRUE(
+      IsRejected(open(TestGraph().Node("Neg", {"x"}, "y").Node("Abs", {"x"}, "y")), {"twice"}));
+  EXPECT_TRUE(
+      IsRejected(open(TestGraph().Weight("y", Floats({1}))), {"'y'", "4 bytes", "takes 8"}));
 }
 
 TEST(OnnxTest, RejectsSubgraphsNestedTooDeeply) {
   TestGraph graph = TestGraph().Node("Neg", {"x"}, "y");
   for (int depth = 0; depth <= kMaxNesting; ++depth) {
     const auto branch = MessageBuilder().Message(AttributeField::kGraph, graph.message);
-    graph = TestGraph().Node("If", {"x"}, "y", MessageBuilder().Message(NodeField::kAttribute, branch));
+    graph =
+        TestGraph().Node("If", {"x"}, "y", MessageBuilder().Message(NodeField::kAttribute, branch));
   }
   EXPECT_TRUE(IsRejected([&] { OpenModelFile(graph.Model()); }, {"nested more than 32"}));
 }
@@ -175,8 +186,9 @@ TEST(OnnxTest, ListsAllUnsupportedNodesAtOnce) {
   TestGraph graph;
   graph.Node("Det", {"x"}, "a").Node("Neg", {"a"}, "b");
   graph.Node("Neg", {"b"}, "y", MessageBuilder().Text(NodeField::kDomain, "com.example"));
-  EXPECT_THAT(OpenModelFile(graph.Model())->Unsupported(),
-              ElementsAre(HasSubstr("Det (node 0, 'a')"), HasSubstr("com.example.Neg (node 2, 'y')")));
+  EXPECT_THAT(
+      OpenModelFile(graph.Model())->Unsupported(),
+      ElementsAre(HasSubstr("Det (node 0, 'a')"), HasSubstr("com.example.Neg (node 2, 'y')")));
   EXPECT_THAT(OpenModelFile(TestGraph().Node("Neg", {"x"}, "y").Model(6))->Unsupported(),
               ElementsAre(HasSubstr("opset 6")));
 }

@@ -102,7 +102,8 @@ Value DepthToSpace(Value x, int64_t block, BlockOrder order) {
   const Value blocks =
       order == BlockOrder::kPixelsOutermost
           ? Transpose(Reshape(x, {in[0], in[1], in[2], block, block, channels}), {0, 1, 3, 2, 4, 5})
-          : Transpose(Reshape(x, {in[0], in[1], in[2], channels, block, block}), {0, 1, 4, 2, 5, 3});
+          : Transpose(Reshape(x, {in[0], in[1], in[2], channels, block, block}),
+                      {0, 1, 4, 2, 5, 3});
   return Reshape(blocks, {in[0], CheckedMul(in[1], block), CheckedMul(in[2], block), channels});
 }
 

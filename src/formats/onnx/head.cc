@@ -73,8 +73,7 @@ class HeadEditor {
 
   void Set(const Use& use, const Array& values, const Source& old) {
     const Array stored = values.Cast(RequireDType(old.element_type));
-    editor_.Rebind({{use}},
-                   {stored.type(), CopyBytes(stored.bytes())});
+    editor_.Rebind({{use}}, {stored.type(), CopyBytes(stored.bytes())});
   }
 
   // Does nothing unless a stored tensor is there now.
@@ -98,7 +97,9 @@ class HeadEditor {
     const std::optional<Source> old = FindSource(model_, target);
     if (!old) return;
     const StoredTensor& tensor = model_.tensors[old->tensor];
-    if (tensor.element_type != CodeOf(DType::kInt64) || tensor.shape.size() != 1 || model_.nodes[target.node].inputs[1].variable != tensor.variable) return;
+    if (tensor.element_type != CodeOf(DType::kInt64) || tensor.shape.size() != 1 ||
+        model_.nodes[target.node].inputs[1].variable != tensor.variable)
+      return;
     Shape shape(tensor.shape[0]);
     tensor.bytes->Read(0, std::as_writable_bytes(std::span(shape)));
     if (const int axis = ClassAxis(shape); axis != kNone) {

@@ -72,7 +72,8 @@ void Importer::Lower(int node) {
   const StoredNode& stored = model_.nodes[node];
   // Saving can give a call a weight of its own, but not a node of the function.
   const int origin = callers_.empty() ? node : callers_.front().node;
-  const NodeOrigin outer = std::exchange(graph_.current_origin, {origin, model_.NameOfNode(origin)});
+  const NodeOrigin outer =
+      std::exchange(graph_.current_origin, {origin, model_.NameOfNode(origin)});
   try {
     std::vector<std::optional<Operand>> inputs;
     inputs.reserve(stored.inputs.size());
@@ -87,7 +88,8 @@ void Importer::Lower(int node) {
     // The graph names the node after a primitive; the user knows it by its operator in the file.
     std::string_view cause = error.what();
     const std::string place = fmt::format("(node {}, '{}'): ", origin, model_.NameOfNode(origin));
-    if (const size_t at = cause.find(place); at != cause.npos) cause.remove_prefix(at + place.size());
+    if (const size_t at = cause.find(place); at != cause.npos)
+      cause.remove_prefix(at + place.size());
     Fail(error.code(), "{}: {}", model_.DescribeNode(node), cause);
   }
   graph_.current_origin = outer;

@@ -14,7 +14,8 @@ const std::vector<OperatorRule>& AllRules() {
     for (const OperatorRules family :
          {AttentionRules(), ControlFlowRules(), ConvolutionRules(), ElementwiseRules(),
           GeneratorRules(), IndexingRules(), MatrixRules(), NormalizationRules(), RecurrentRules(),
-          ReductionRules(), ResizeRules(), SamplingRules(), SelectionRules(), ShapeRules(), SignalRules()}) {
+          ReductionRules(), ResizeRules(), SamplingRules(), SelectionRules(), ShapeRules(),
+          SignalRules()}) {
       rules.insert(rules.end(), family.begin(), family.end());
     }
     std::ranges::sort(rules, {}, &OperatorRule::name);

@@ -36,8 +36,8 @@ void ApplyEdit(const Model& model, const WeightEdit& edit, Editor& editor) {
   for (const int reader : parameter.readers) {
     if (std::ranges::none_of(routes,
                              [&](const Route& route) { return route.use.node == reader; })) {
-      Reject("cannot save a separate copy of '{}' for {}, which gets it indirectly",
-             parameter.name, model.DescribeNode(reader));
+      Reject("cannot save a separate copy of '{}' for {}, which gets it indirectly", parameter.name,
+             model.DescribeNode(reader));
     }
   }
   std::erase_if(routes, [&](const Route& route) {

@@ -48,7 +48,8 @@ std::optional<Value> Bias(const Call& call, Value scores) {
   }
   if (call.Flag("is_causal")) {
     const int64_t past = call.HasInput(4) ? call.Input(4).dim(2) : 0;
-    const Value ends = IotaAlong(call.graph(), scores.dim(-2), 0, 2) + static_cast<double>(past + 1);
+    const Value ends =
+        IotaAlong(call.graph(), scores.dim(-2), 0, 2) + static_cast<double>(past + 1);
     add(as_bias(Less(Iota(call.graph(), keys), ends)));
   }
   if (call.HasInput(6)) {

@@ -68,8 +68,8 @@ WindowAxes SlidingWindow(const Call& call, const Shape& kernel) {
 
 // The size of the smallest input over which the window has `count` positions.
 int64_t SpannedSize(const WindowAxis& axis, int64_t count) {
-  return CheckedAdd(CheckedMul(count - 1, axis.stride),
-                    CheckedMul(axis.size - 1, axis.dilation) + 1 - axis.pad_before - axis.pad_after);
+  return CheckedAdd(CheckedMul(count - 1, axis.stride), CheckedMul(axis.size - 1, axis.dilation) +
+                                                            1 - axis.pad_before - axis.pad_after);
 }
 
 Value LowerConv(const Call& call) {

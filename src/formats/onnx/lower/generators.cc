@@ -78,12 +78,9 @@ Value LowerOneHot(const Call& call) {
 }
 
 constexpr OperatorRule kRules[] = {
-    {"Constant", Constant, kNoGradient},
-    {"ConstantOfShape", ConstantOfShape, kNoGradient},
-    {"EyeLike", EyeLike, kNoGradient},
-    {"OneHot", LowerOneHot, kNoGradient},
-    {"Range", LowerRange, kNoGradient},
-    {"Trilu", Trilu},
+    {"Constant", Constant, kNoGradient}, {"ConstantOfShape", ConstantOfShape, kNoGradient},
+    {"EyeLike", EyeLike, kNoGradient},   {"OneHot", LowerOneHot, kNoGradient},
+    {"Range", LowerRange, kNoGradient},  {"Trilu", Trilu},
 };
 
 }  // namespace

@@ -66,14 +66,10 @@ Value ReverseSequence(const Call& call) {
 }
 
 constexpr OperatorRule kRules[] = {
-    {"Gather", LowerGather},
-    {"GatherElements", LowerGatherElements},
-    {"GatherND", LowerGatherNd},
-    {"ReverseSequence", ReverseSequence},
-    {"Scatter", LowerScatterElements},
-    {"ScatterElements", LowerScatterElements},
-    {"ScatterND", LowerScatterNd},
-    {"TensorScatter", TensorScatter},
+    {"Gather", LowerGather},           {"GatherElements", LowerGatherElements},
+    {"GatherND", LowerGatherNd},       {"ReverseSequence", ReverseSequence},
+    {"Scatter", LowerScatterElements}, {"ScatterElements", LowerScatterElements},
+    {"ScatterND", LowerScatterNd},     {"TensorScatter", TensorScatter},
 };
 
 }  // namespace

@@ -123,14 +123,16 @@ Value Einsum(const Call& call) {
   if (std::ranges::count(inputs, ',') != call.input_count()) {
     Reject("'{}' does not have a term for each of {} inputs", equation, call.input_count());
   }
-  const std::string written = arrow == equation.npos ? ImplicitOutput(inputs) : equation.substr(arrow + 2);
+  const std::string written =
+      arrow == equation.npos ? ImplicitOutput(inputs) : equation.substr(arrow + 2);
 
   std::vector<Term> terms;
   int ellipsis_rank = 0;
   for (const Value input : call.Inputs()) {
     const std::string text = inputs.substr(0, inputs.find(','));
     inputs.erase(0, text.size() + 1);
-    const int unnamed = input.rank() - std::ranges::count_if(text, [](uint8_t c) { return std::isalpha(c); });
+    const int unnamed =
+        input.rank() - std::ranges::count_if(text, [](uint8_t c) { return std::isalpha(c); });
     const std::string labels = ExpandEllipsis(text, unnamed);
     if (std::ssize(labels) != input.rank()) {
       Reject("the term '{}' does not fit {}", text, ToString(input.shape()));

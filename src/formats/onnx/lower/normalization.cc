@@ -48,25 +48,30 @@ void MarkFollowingScaleAndShift(const Call& call) {
   std::optional<Use> use = SoleReader(model, call.node(), "Reshape");
   for (const std::string_view op : {"Mul", "Add"}) {
     if (use) use = SoleReader(model, model.nodes[use->node], op);
-    const std::optional<Source> source = use ? FindSource(model, {use->node, 1 - use->slot}) : std::nullopt;
+    const std::optional<Source> source =
+        use ? FindSource(model, {use->node, 1 - use->slot}) : std::nullopt;
     if (source) MarkWeight(call.importer().Load(source->tensor), WeightKind::kNormalization);
   }
 }
 
 bool IsFilledWith(const Call& call, int slot, float number) {
   const std::optional<Array> constant = ReadConstant(call.graph().tensors[call.Input(slot).id()]);
-  return constant && std::ranges::all_of(constant->ToVector<float>(), [&](float element) { return element == number; });
+  return constant && std::ranges::all_of(constant->ToVector<float>(),
+                                         [&](float element) { return element == number; });
 }
 
 // PyTorch writes a group normalisation as an instance normalisation of an image reshaped to
 // [N, groups, -1]. Its own scale and shift are placeholders, and the real ones follow it.
 std::optional<Value> MatchGroupNormalization(const Call& call) {
   const Value groups = call.Input(0);
-  if (groups.rank() != 3 || groups.ProducedBy<op::Reshape>() == nullptr || !SoleReader(call.importer().model(), call.node(), "Reshape") || !IsFilledWith(call, 1, 1) || !IsFilledWith(call, 2, 0)) {
+  if (groups.rank() != 3 || groups.ProducedBy<op::Reshape>() == nullptr ||
+      !SoleReader(call.importer().model(), call.node(), "Reshape") || !IsFilledWith(call, 1, 1) ||
+      !IsFilledWith(call, 2, 0)) {
     return std::nullopt;
   }
   const Value image = groups.operand(0);
-  if (image.rank() < 2 || image.dim(0) != groups.dim(0) || groups.dim(1) == 0 || image.dim(1) % groups.dim(1) != 0) {
+  if (image.rank() < 2 || image.dim(0) != groups.dim(0) || groups.dim(1) == 0 ||
+      image.dim(1) % groups.dim(1) != 0) {
     return std::nullopt;
   }
   MarkFollowingScaleAndShift(call);

@@ -13,7 +13,16 @@
 namespace snugfit::onnx {
 namespace {
 
-enum Slot : uint8_t { kX, kWeights, kRecurrentWeights, kBias, kLengths, kHidden, kCell, kPeepholes };
+enum Slot : uint8_t {
+  kX,
+  kWeights,
+  kRecurrentWeights,
+  kBias,
+  kLengths,
+  kHidden,
+  kCell,
+  kPeepholes
+};
 
 // Unless it folds constants, PyTorch slices its weights and joins them in ONNX's order of gates.
 void MarkWeightParts(Value weights, WeightKind kind) {
@@ -51,7 +60,8 @@ Activation NamedActivation(std::string name, Coefficients& alphas, Coefficients&
   if (name == "softsign") return [](Value x) { return x / (Unary(UnaryKind::kAbs, x) + 1); };
   if (name == "elu") return [a = alphas.Next(1)](Value x) { return Elu(x, a); };
   if (name == "leakyrelu") return [a = alphas.Next(0.01F)](Value x) { return LeakyRelu(x, a); };
-  if (name == "affine") return [a = alphas.Next(1), b = betas.Next(0)](Value x) { return x * a + b; };
+  if (name == "affine")
+    return [a = alphas.Next(1), b = betas.Next(0)](Value x) { return x * a + b; };
   if (name == "hardsigmoid") {
     return [a = alphas.Next(0.2F), b = betas.Next(0.5F)](Value x) { return HardSigmoid(x, a, b); };
   }

@@ -128,7 +128,8 @@ Value ResizeAxes(const Call& call, const std::vector<AxisPlan>& plans, Coordinat
                  const std::function<Interpolation(const AxisPlan&)>& interpolation_of) {
   Value x = call.Input(0);
   for (const AxisPlan& plan : plans) {
-    if (plan.size == plan.old_size && plan.scale == 1 && coordinates != Coordinates::kCrop) continue;
+    if (plan.size == plan.old_size && plan.scale == 1 && coordinates != Coordinates::kCrop)
+      continue;
     x = ResizeAxis(x, plan.axis, plan.size, interpolation_of(plan),
                    [&](int64_t position) { return plan.SourceOf(position, coordinates); });
   }
@@ -154,14 +155,15 @@ Value Resize(const Call& call) {
   std::vector<AxisPlan> plans = IsGiven(call, 3)
                                     ? PlanBySizes(call, call.InputInts(3))
                                     : PlanByScales(call, call.Evaluated(2).ToVector<float>());
-  const auto coordinates = call.Choice<Coordinates>(
-      "coordinate_transformation_mode", {{"half_pixel", Coordinates::kHalfPixel},
-                                         {"half_pixel_symmetric", Coordinates::kHalfPixelSymmetric},
-                                         {"pytorch_half_pixel", Coordinates::kPytorchHalfPixel},
-                                         {"align_corners", Coordinates::kAlignCorners},
-                                         {"asymmetric", Coordinates::kAsymmetric},
-                                         {"tf_half_pixel_for_nn", Coordinates::kHalfPixelForNearest},
-                                         {"tf_crop_and_resize", Coordinates::kCrop}});
+  const auto coordinates =
+      call.Choice<Coordinates>("coordinate_transformation_mode",
+                               {{"half_pixel", Coordinates::kHalfPixel},
+                                {"half_pixel_symmetric", Coordinates::kHalfPixelSymmetric},
+                                {"pytorch_half_pixel", Coordinates::kPytorchHalfPixel},
+                                {"align_corners", Coordinates::kAlignCorners},
+                                {"asymmetric", Coordinates::kAsymmetric},
+                                {"tf_half_pixel_for_nn", Coordinates::kHalfPixelForNearest},
+                                {"tf_crop_and_resize", Coordinates::kCrop}});
   if (coordinates == Coordinates::kCrop) {
     const std::vector<float> box = call.Evaluated(1).ToVector<float>();
     if (box.size() != 2 * plans.size()) Reject("its roi must have {} values", 2 * plans.size());

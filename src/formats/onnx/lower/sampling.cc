@@ -38,7 +38,10 @@ std::vector<GridTap> Neighbours(const Call& call, Value source) {
   // Keys' cubic with a coefficient of -0.75, up to and beyond a distance of 1.
   const auto near = [](Value d) { return (d * 1.25 + -2.25) * d * d + 1; };
   const auto far = [](Value d) { return (((d + -5) * d + 8) * d + -4) * -0.75; };
-  return {{below + -1, far(t + 1)}, {below, near(t)}, {below + 1, near(1 - t)}, {below + 2, far(2 - t)}};
+  return {{below + -1, far(t + 1)},
+          {below, near(t)},
+          {below + 1, near(1 - t)},
+          {below + 2, far(2 - t)}};
 }
 
 // `coordinate` runs from -1 to 1 along an axis of `size`. The positions are int64, and inside it.
@@ -72,7 +75,8 @@ Value GridSample(const Call& call) {
     const auto inner = AxisTaps(call, Take(grid, -1, x.rank() - 1 - axis), x.dim(axis));
     for (const GridTap& outer : std::exchange(taps, {})) {
       const Value start = outer.position * x.dim(axis);
-      for (const GridTap& tap : inner) taps.push_back({start + tap.position, outer.weight * tap.weight});
+      for (const GridTap& tap : inner)
+        taps.push_back({start + tap.position, outer.weight * tap.weight});
     }
   }
   const Value pixels = Reshape(MoveAxis(x, 1, -1), {x.dim(0), -1, x.dim(1)});
@@ -129,7 +133,8 @@ Value PoolRegionAxis(const Call& call, Value x, int axis, float begin, float end
     if (source < -1 || source > last + 1) return std::vector<Tap>{};
     const float inside = std::max(std::min(source, last), 0.0F);
     const auto below = static_cast<int32_t>(inside);
-    return std::vector{row % 2 == 0 ? Tap{below, 1 - (inside - below)} : Tap{below + 1, inside - below}};
+    return std::vector{row % 2 == 0 ? Tap{below, 1 - (inside - below)}
+                                    : Tap{below + 1, inside - below}};
   });
   Shape shape = x.shape();
   shape[axis] = rows;
@@ -143,7 +148,8 @@ Value PoolRegionAxis(const Call& call, Value x, int axis, float begin, float end
 Value RoiAlign(const Call& call) {
   const Value x = MoveAxis(call.Input(0), 1, -1);
   const Shape samples = call.InputInts(2);
-  RequireType(call.Input(1).type(), {DType::kFloat32, {std::ssize(samples), 4}}, "the tensor of regions");
+  RequireType(call.Input(1).type(), {DType::kFloat32, {std::ssize(samples), 4}},
+              "the tensor of regions");
   const std::vector<float> corners = call.Evaluated(1).ToVector<float>();
   const int64_t height = call.Int("output_height", 1);
   const int64_t width = call.Int("output_width", 1);

@@ -166,7 +166,8 @@ Value CenterCropPad(const Call& call) {
 Value LowerDepthToSpace(const Call& call) {
   const auto order = call.Choice<BlockOrder>(
       "mode", {{"DCR", BlockOrder::kPixelsOutermost}, {"CRD", BlockOrder::kChannelsOutermost}});
-  return MoveAxis(DepthToSpace(MoveAxis(call.Input(0), 1, -1), call.Int("blocksize"), order), -1, 1);
+  return MoveAxis(DepthToSpace(MoveAxis(call.Input(0), 1, -1), call.Int("blocksize"), order), -1,
+                  1);
 }
 
 Value LowerSpaceToDepth(const Call& call) {

@@ -35,7 +35,8 @@ Value LowerDft(const Call& call) {
       NormalizeAxis(call.opset() < 20 ? call.Int("axis", 1) : call.InputInt(2, -2), x.rank());
   const bool one_sided = call.Flag("onesided");
   const bool inverse = call.Flag("inverse");
-  const int64_t length = call.InputInt(1, one_sided && inverse ? 2 * (x.dim(axis) - 1) : x.dim(axis));
+  const int64_t length =
+      call.InputInt(1, one_sided && inverse ? 2 * (x.dim(axis) - 1) : x.dim(axis));
   return MoveAxis(Transform(MoveAxis(x, axis, -2), length, one_sided, inverse), -2, axis);
 }
 
