@@ -54,7 +54,7 @@ target_link_libraries(snugfit PRIVATE fmt::fmt nlohmann_json::nlohmann_json Thre
 
 # Code is resident memory too, so what runs only while a model is opened is built for size.
 file(GLOB_RECURSE cold_sources CONFIGURE_DEPENDS src/formats/*.cc src/graph/*.cc src/passes/*.cc
-     src/train/*.cc)
+     src/train/*.cc src/api/checkpoint*.cc src/base/stale_files.cc)
 set_source_files_properties(${cold_sources} PROPERTIES COMPILE_OPTIONS $<$<CONFIG:Release>:-Os>)
 
 # Three vector widths on x86, from SSSE3 up, and NEON on Arm. Each further target would cost build

@@ -164,6 +164,13 @@ void DefineCommands(CLI::App& app, Flags& flags) {
   train.Optional("--val-labels", flags.validation_labels, "Their labels, for an .npy or IDX file")
       ->needs("--val");
   train->add_flag("--force", flags.force, "Save even a model that validates worse");
+  train.Optional("--checkpoint", flags.checkpoint, "A file that keeps the run's state")
+      ->type_name("FILE");
+  train->add_flag("--resume", flags.resume, "Continue from the checkpoint, if it exists")
+      ->needs("--checkpoint");
+  train->add_option("--checkpoint-every", flags.checkpoint_seconds, "Seconds between them [60]")
+      ->check(CLI::Range(0.0, 86400.0))
+      ->needs("--checkpoint");
   train.Training();
 
   Options(app, flags, "eval", "Measure loss and accuracy").Data(/*required=*/true).Objective();

@@ -1,8 +1,13 @@
 #include "interrupts.h"
 
+#include <fmt/core.h>
+
 #include <array>
 #include <atomic>
 #include <csignal>
+#include <cstdio>
+
+#include "commands.h"
 
 namespace snugfit::cli {
 namespace {
@@ -16,6 +21,7 @@ class HeldSignals {
   HeldSignals() {
     for (size_t i = 0; i < kSignals.size(); ++i) {
       handlers_[i] = std::signal(kSignals[i], [](int number) { held_signal = number; });
+      if (handlers_[i] == SIG_IGN) std::signal(kSignals[i], SIG_IGN);  // as under nohup
     }
   }
 
@@ -32,7 +38,15 @@ class HeldSignals {
 
 void Uninterrupted(FunctionRef<void()> write) {
   const HeldSignals held;
-  write();
+  try {
+    write();
+  } catch (const Error& error) {
+    // The signal is about to end the process, before anyone else can report this.
+    if (IsInterrupted()) fmt::print(stderr, "snugfit: {}\n", Printable(error.what()));
+    throw;
+  }
 }
+
+bool IsInterrupted() { return held_signal != 0; }
 
 }  // namespace snugfit::cli

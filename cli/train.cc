@@ -4,8 +4,7 @@
 
 #include "base/text.h"
 #include "commands.h"
-#include "interrupts.h"
-#include "progress_bar.h"
+#include "resumable_run.h"
 
 namespace snugfit::cli {
 namespace {
@@ -27,14 +26,6 @@ void AddMetrics(const std::string& suffix, const std::optional<Metrics>& metrics
   json["val_accuracy" + suffix] = metrics ? OrNull(metrics->accuracy) : Json();
 }
 
-FitResult FitShowingProgress(Trainer& trainer, const Dataset& data) {
-  ProgressBar bar;
-  return trainer.Fit(data, [&](const Progress& progress) {
-    bar.Update(progress);
-    return true;
-  });
-}
-
 }  // namespace
 
 Result Train(const Flags& flags) {
@@ -43,14 +34,16 @@ Result Train(const Flags& flags) {
   if (flags.validation) validation = OpenDataset(*flags.validation, flags.validation_labels);
   const Model model = LoadModel(flags, data.get());
   model.RequireWritable(*flags.output);
+  RequireUsableCheckpoint(flags);
   Trainer trainer(model, flags.options, data.get());
   trainer.Allocate();
 
   std::optional<Metrics> before;
   std::optional<Metrics> after;
+  // A checkpoint is loaded after this, so a resumed run too is compared with the original model.
   if (validation) before = trainer.Evaluate(*validation);
   const auto start = std::chrono::steady_clock::now();
-  const FitResult fit = FitShowingProgress(trainer, *data);
+  const FitResult fit = FitResumably(trainer, *data, flags);
   const std::chrono::duration<double> seconds = std::chrono::steady_clock::now() - start;
   if (validation) after = trainer.Evaluate(*validation);
 
@@ -78,7 +71,7 @@ Result Train(const Flags& flags) {
     result.exit_code = kExitWorse;
     return result;
   }
-  Uninterrupted([&] { trainer.Save(*flags.output); });
+  SaveModel(trainer, flags);
   result.text += fmt::format("saved {}\n", *flags.output);
   return result;
 }

@@ -83,6 +83,13 @@ class Trainer {
   // The original file with the trained weights, written atomically. It may replace the original.
   void Save(const std::string& path);
 
+  // The weights, the optimizer's state and the place in the latest Fit(), written atomically. It
+  // may be called from `on_step`.
+  void SaveCheckpoint(const std::string& path);
+  // Restores them, so that the next Fit() continues that run, and returns its result so far. If the
+  // file is damaged, or is of another model or other options, it throws and changes nothing.
+  FitResult LoadCheckpoint(const std::string& path);
+
  private:
   class Impl;
   std::unique_ptr<Impl> impl_;

@@ -2,8 +2,10 @@
 
 #include <utility>
 
+#include "api/checkpoint_contents.h"
 #include "api/input_scales.h"
 #include "api/workspace.h"
+#include "base/stale_files.h"
 #include "formats/model_file.h"
 #include "graph/ops/elementwise.h"
 #include "graph/rewrite.h"
@@ -43,6 +45,22 @@ int64_t CountSteps(const TrainOptions& options, int64_t steps_per_epoch) {
   return options.steps ? *options.steps : CheckedMul(epochs, steps_per_epoch);
 }
 
+void EndEpoch(RunPosition& run, int64_t steps) {
+  const double mean = std::exchange(run.epoch_loss, 0) / static_cast<double>(steps);
+  std::vector<double>& losses = run.result.epoch_losses;
+  if (std::ssize(losses) < FitResult::kMostEpochLosses) losses.push_back(mean);
+}
+
+// Ends a last, partial epoch, which stays open in the trainer since a longer run may resume it.
+FitResult ResultOf(const RunPosition& run, int64_t steps_per_epoch) {
+  RunPosition ended;
+  ended.result.epoch_losses.reserve(run.result.epoch_losses.size() + 1);
+  ended = run;
+  const int64_t rest = run.result.steps % steps_per_epoch;
+  if (rest > 0 && run.result.steps == run.planned_steps) EndEpoch(ended, rest);
+  return std::move(ended.result);
+}
+
 }  // namespace
 
 class Trainer::Impl {
@@ -68,11 +86,12 @@ class Trainer::Impl {
   FitResult Fit(const Dataset& data, const std::function<bool(const Progress&)>& on_step) {
     const DatasetSamples samples(objective_, data);
     const int64_t steps_per_epoch = CeilDiv(samples.count(), options_.batch);
-    Progress progress{.steps = CountSteps(options_, steps_per_epoch)};
+    BeginRun(samples.count(), CountSteps(options_, steps_per_epoch));
+    RunPosition& run = state_.run;
+    FitResult& result = run.result;
+    Progress progress{.step = result.steps, .steps = run.planned_steps, .samples = result.samples};
     progress.epochs = CeilDiv(progress.steps, steps_per_epoch);
-    FitResult result;
     result.epoch_losses.reserve(std::min(progress.epochs, FitResult::kMostEpochLosses));
-    double epoch_loss = 0;
     while (progress.step < progress.steps) {
       const int64_t index = progress.step % steps_per_epoch;
       const int64_t count = std::min(options_.batch, samples.count() - index * options_.batch);
@@ -86,15 +105,30 @@ class Trainer::Impl {
       result.samples = progress.samples += count;
       result.first_loss = result.first_loss.value_or(progress.loss);
       result.last_loss = progress.loss;
-      epoch_loss += progress.loss;
+      run.epoch_loss += progress.loss;
+      if (index + 1 == steps_per_epoch) EndEpoch(run, steps_per_epoch);
       progress.ends_epoch = index + 1 == steps_per_epoch || progress.step == progress.steps;
-      if (progress.ends_epoch && progress.epoch <= FitResult::kMostEpochLosses) {
-        result.epoch_losses.push_back(std::exchange(epoch_loss, 0) /
-                                      static_cast<double>(index + 1));
-      }
       if (on_step && !on_step(progress)) break;
     }
-    return result;
+    return ResultOf(run, steps_per_epoch);
+  }
+
+  void SaveCheckpoint(const std::string& path) {
+    TrainedTensors trained(workspace_.plan(), executor(), trainables_);
+    WriteCheckpoint(path, Settings(), state_, trained.tensors());
+  }
+
+  FitResult LoadCheckpoint(const std::string& path) {
+    TrainedTensors trained(workspace_.plan(), executor(), trainables_);
+    TrainingState state = ReadCheckpoint(path, Settings(), trained.tensors());
+    if (!state.step_scales.empty() && state.step_scales.size() != trainables_.size()) {
+      Reject("cannot resume from {}: it has {} step scales for {} weights", path,
+             state.step_scales.size(), trainables_.size());
+    }
+    trained.Load();
+    state_ = std::move(state);
+    resumes_ = state_.run.dataset_samples > 0;
+    return state_.run.result;
   }
 
   double Step(std::span<const ArrayView> batch) {
@@ -103,19 +137,19 @@ class Trainer::Impl {
       Reject("{} samples were given, but the batch size is {}", samples.count(), options_.batch);
     }
     return Update(samples, {}, 0, samples.count(),
-                  rule_.ScheduleFactor(updates_, options_.steps.value_or(0)));
+                  rule_.ScheduleFactor(state_.updates, options_.steps.value_or(0)));
   }
 
   Metrics Evaluate(const Dataset& data) {
     const DatasetSamples samples(objective_, data);
-    return io_.Evaluate(workspace_.executor(), samples);
+    return io_.Evaluate(executor(), samples);
   }
 
   std::vector<WeightEdit> Edits() {
     std::vector<WeightEdit> edits;
     edits.reserve(trainables_.size());
     for (const TensorId id : trainables_) {
-      edits.push_back({&ParameterOf(id), workspace_.executor().StoredWeights(id)});
+      edits.push_back({&ParameterOf(id), executor().StoredWeights(id)});
     }
     return edits;
   }
@@ -133,6 +167,35 @@ class Trainer::Impl {
     return *objective_.graph.tensors[id].parameter;
   }
 
+  // The fingerprint is taken along with the weights: by the time of a checkpoint, the model's file
+  // may have changed.
+  Executor& executor() {
+    Executor& executor = workspace_.executor();
+    if (!fingerprint_) fingerprint_ = Fingerprint(objective_.graph);
+    return executor;
+  }
+
+  RunSettings Settings() const { return SettingsOf(options_, objective_, fingerprint_.value()); }
+
+  void BeginRun(int64_t dataset_samples, int64_t steps) {
+    RunPosition& run = state_.run;
+    if (!resumes_) run = {dataset_samples, steps};
+    if (run.dataset_samples != dataset_samples) {
+      Reject("the checkpoint is of a run on {} samples, and the data has {}", run.dataset_samples,
+             dataset_samples);
+    }
+    if (steps < run.result.steps) {
+      Reject("the checkpoint is at step {}, and this run has {} steps", run.result.steps, steps);
+    }
+    const bool rate_decays = rule_.ScheduleFactor(1, 1) != 1;
+    if (rate_decays && steps != run.planned_steps) {
+      Reject("the checkpoint's schedule spans {} steps, and this run has {}", run.planned_steps,
+             steps);
+    }
+    run.planned_steps = steps;
+    resumes_ = false;
+  }
+
   Graph BuildStep(int64_t micro_batch) const {
     Graph graph = AddBatchAxis(objective_.graph, micro_batch);
     const Value total = graph.value(graph.outputs.back());
@@ -145,8 +208,9 @@ class Trainer::Impl {
 
   void MeasureScales(const Samples& samples, const SampleOrder& order, int64_t first_batch) {
     const auto measure = [&](int64_t count) {
-      step_scales_ = MeasureStepScales(BuildStep(split().micro_batch), trainables_, objective_,
-                                       split(), workspace_.executor(), samples, order, count);
+      state_.step_scales =
+          MeasureStepScales(BuildStep(split().micro_batch), trainables_, objective_, split(),
+                            executor(), samples, order, count);
     };
     try {
       measure(std::min(kMeasuredSamples, samples.count()));
@@ -158,17 +222,17 @@ class Trainer::Impl {
   double Update(const Samples& samples, const SampleOrder& order, int64_t first, int64_t count,
                 double schedule_factor) {
     try {
-      Executor& executor = workspace_.executor();
-      if (step_scales_.empty() && rule_.scales_by_input()) MeasureScales(samples, order, count);
-      std::ranges::fill(rates_, rule_.RatesAt(updates_, schedule_factor));
-      for (size_t row = 0; row < step_scales_.size(); ++row)
-        rates_[row].step_size *= step_scales_[row];
+      if (state_.step_scales.empty() && rule_.scales_by_input())
+        MeasureScales(samples, order, count);
+      std::ranges::fill(rates_, rule_.RatesAt(state_.updates, schedule_factor));
+      for (size_t row = 0; row < state_.step_scales.size(); ++row)
+        rates_[row].step_size *= state_.step_scales[row];
       io_.Begin(samples, order, first, count);
-      executor.Run(io_, count);
+      executor().Run(io_, count);
     } catch (const Error& error) {
-      Fail(error.code(), "training stopped at step {}: {}", updates_ + 1, error.what());
+      Fail(error.code(), "training stopped at step {}: {}", state_.updates + 1, error.what());
     }
-    ++updates_;
+    ++state_.updates;
     return io_.MeanLoss();
   }
 
@@ -180,8 +244,9 @@ class Trainer::Impl {
   Workspace workspace_;
   SampleIo io_;
   std::vector<UpdateRates> rates_;
-  std::vector<float> step_scales_;
-  int64_t updates_ = 0;
+  TrainingState state_;
+  bool resumes_ = false;  // whether the next Fit() continues state_.run
+  std::optional<uint32_t> fingerprint_;
 };
 
 Trainer::Trainer(Model model, const TrainOptions& options, const Dataset* data)
@@ -215,7 +280,15 @@ Array Trainer::ReadWeights(const std::string& name) {
 }
 
 void Trainer::Save(const std::string& path) {
+  RemoveStaleFilesBeside(path);
   impl_->objective().model.file().Save(impl_->Edits(), path);
 }
+
+void Trainer::SaveCheckpoint(const std::string& path) {
+  RemoveStaleFilesBeside(path);
+  impl_->SaveCheckpoint(path);
+}
+
+FitResult Trainer::LoadCheckpoint(const std::string& path) { return impl_->LoadCheckpoint(path); }
 
 }  // namespace snugfit

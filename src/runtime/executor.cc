@@ -202,10 +202,18 @@ void Executor::RunStep(const Pass& pass, int index, const MicroBatch& samples) {
 }
 
 SharedBytes Executor::StoredWeights(TensorId id) const {
-  const std::optional<Operand>& place = plan_.places[id];
-  if (!place) return plan_.tensors[id].parameter->bytes;
-  return StoredForm(plan_.tensors[id], plan_.schedule.buffers[place->buffer].layout,
-                    PortOf(*place, 0).data);
+  const Tensor& tensor = plan_.tensors[id];
+  return plan_.places[id] ? StoredAs(id, tensor) : tensor.parameter->bytes;
+}
+
+SharedBytes Executor::StoredAs(TensorId id, const Tensor& form) const {
+  const Operand& place = plan_.places[id].value();
+  return StoredForm(form, plan_.schedule.buffers[place.buffer].layout, PortOf(place, 0).data);
+}
+
+void Executor::LoadAs(TensorId id, const Tensor& form) {
+  const Operand& place = plan_.places[id].value();
+  LoadParameter(form, plan_.schedule.buffers[place.buffer].layout, PortOf(place, 0).data);
 }
 
 }  // namespace snugfit

@@ -48,6 +48,9 @@ class Executor {
 
   // The present value of a trainable parameter, as the file stores it.
   SharedBytes StoredWeights(TensorId id) const;
+  // Reads and replaces a tensor that lasts across steps, as if it were the parameter of `form`.
+  SharedBytes StoredAs(TensorId id, const Tensor& form) const;
+  void LoadAs(TensorId id, const Tensor& form);
 
   void SetProfiler(Profiler* profiler) { profiler_ = profiler; }
 

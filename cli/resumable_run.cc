@@ -1,0 +1,121 @@
+#include "resumable_run.h"
+
+#include <chrono>
+#include <cstdio>
+#include <filesystem>
+
+#include "base/atomic_file.h"
+#include "base/fail.h"
+#include "interrupts.h"
+#include "progress_bar.h"
+
+namespace snugfit::cli {
+namespace {
+
+using Clock = std::chrono::steady_clock;
+
+bool Exists(const std::string& path) {
+  std::error_code error;
+  return std::filesystem::exists(path, error);
+}
+
+// The bar shows what is left to do after `earlier`, so that its speed and its estimate hold.
+FitResult FitShowingProgress(Trainer& trainer, const Dataset& data, const FitResult& earlier,
+                             FunctionRef<bool()> goes_on) {
+  ProgressBar bar;
+  return trainer.Fit(data, [&](Progress progress) {
+    progress.step -= earlier.steps;
+    progress.steps -= earlier.steps;
+    progress.samples -= earlier.samples;
+    bar.Update(progress);
+    return goes_on();
+  });
+}
+
+FitResult FitWithCheckpoints(Trainer& trainer, const Dataset& data, const FitResult& earlier,
+                             const Flags& flags) {
+  const std::chrono::duration<double> period(flags.checkpoint_seconds);
+  Clock::time_point saved = Clock::now();
+  FitResult fit = FitShowingProgress(trainer, data, earlier, [&] {
+    if (Clock::now() - saved >= period) {
+      trainer.SaveCheckpoint(*flags.checkpoint);
+      saved = Clock::now();
+    }
+    return !IsInterrupted();
+  });
+  if (fit.steps > earlier.steps || !Exists(*flags.checkpoint)) {
+    trainer.SaveCheckpoint(*flags.checkpoint);
+  }
+  if (IsInterrupted()) {
+    Fail(ErrorCode::kSystem, "interrupted after step {}; --resume continues from {}", fit.steps,
+         *flags.checkpoint);
+  }
+  return fit;
+}
+
+std::string UnusedCheckpointBeside(std::string output) {
+  while (output.ends_with('/')) output.pop_back();
+  std::string path = output + ".checkpoint";
+  for (int number = 2; Exists(path); ++number) {
+    path = fmt::format("{}.{}.checkpoint", output, number);
+  }
+  return path;
+}
+
+// Says what has become of the trained weights.
+std::string Rescue(Trainer& trainer, const Flags& flags) {
+  const std::string path = flags.checkpoint.value_or(UnusedCheckpointBeside(*flags.output));
+  try {
+    if (!flags.checkpoint) trainer.SaveCheckpoint(path);
+  } catch (const Error& error) {
+    return fmt::format("The trained weights could not be kept either: {}", error.what());
+  }
+  return fmt::format(
+      "The trained weights are in {0}: to finish, put that right and repeat the command on the "
+      "original model with --checkpoint {0} --resume",
+      path);
+}
+
+}  // namespace
+
+void RequireUsableCheckpoint(const Flags& flags) {
+  if (!flags.checkpoint) return;
+  const std::string& path = *flags.checkpoint;
+  const AtomicFile probe(path);
+  const auto resolve = [](const std::string& file) {
+    std::error_code error;
+    return std::filesystem::weakly_canonical(std::filesystem::absolute(file, error), error);
+  };
+  for (const std::optional<std::string>& output : {flags.output, flags.trace}) {
+    if (output && resolve(*output) == resolve(path)) {
+      Reject("{} cannot be both the checkpoint and an output", path);
+    }
+  }
+  if (!flags.resume && Exists(path)) {
+    Reject("{} exists: add --resume to continue from it, or remove it to start afresh", path);
+  }
+}
+
+FitResult FitResumably(Trainer& trainer, const Dataset& data, const Flags& flags) {
+  FitResult fit;
+  if (!flags.checkpoint) return FitShowingProgress(trainer, data, fit, [] { return true; });
+  if (flags.resume && Exists(*flags.checkpoint)) {
+    fit = trainer.LoadCheckpoint(*flags.checkpoint);
+    fmt::print(stderr, "resuming after step {}\n", fit.steps);
+  }
+  Uninterrupted([&] { fit = FitWithCheckpoints(trainer, data, fit, flags); });
+  return fit;
+}
+
+void SaveModel(Trainer& trainer, const Flags& flags) {
+  Uninterrupted([&] {
+    try {
+      trainer.Save(*flags.output);
+    } catch (const Error& error) {
+      if (error.code() == ErrorCode::kNonFinite) throw;  // resuming would end the same way
+      Fail(error.code(), "{}. {}", error.what(), Rescue(trainer, flags));
+    }
+  });
+}
+
+}  // namespace snugfit::cli
