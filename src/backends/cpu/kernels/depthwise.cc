@@ -164,7 +164,8 @@ HWY_NOINLINE void TapGradients(const TapsOfGradient& taps) {
 
 void DepthwiseSweep(const Sweep& sweep, Interval rows, int64_t channels, const float* source,
                     const float* weights, const Sink& sink) {
-  const auto& [y, x] = sweep;
+  const SweepAxis& y = sweep.y;
+  const SweepAxis& x = sweep.x;
   const int64_t padded = RoundUp(channels, kLanes);
   // The interior goes in tiles of four pixels, with one or two of three where that leaves none
   // over.
