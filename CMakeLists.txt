@@ -3,6 +3,7 @@ project(snugfit VERSION 0.1.0 LANGUAGES C CXX)
 
 option(SNUGFIT_BUILD_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})
 option(SNUGFIT_SANITIZE "Build with AddressSanitizer and UndefinedBehaviorSanitizer" OFF)
+option(SNUGFIT_UNITY "Compile the sources of a folder together, which halves a clean build" ON)
 option(SNUGFIT_CORE_ONLY "Build just what the kernel and runtime tests need, and quickly" OFF)
 
 if(NOT CMAKE_BUILD_TYPE)
@@ -12,6 +13,10 @@ set(CMAKE_CXX_STANDARD 20)
 set(CMAKE_CXX_STANDARD_REQUIRED ON)
 set(CMAKE_CXX_EXTENSIONS OFF)
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+# The same objects go into programs and into shared libraries, which export only what they name.
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+set(CMAKE_CXX_VISIBILITY_PRESET hidden)
+set(CMAKE_VISIBILITY_INLINES_HIDDEN ON)
 set(CMAKE_CXX_FLAGS_RELEASE "-O2 -DNDEBUG")
 add_compile_options(-Wall -Wextra -Wno-missing-field-initializers -Wno-sign-compare
                     -ffunction-sections -fdata-sections)
@@ -19,6 +24,8 @@ if(SNUGFIT_SANITIZE)
   add_compile_options(-fsanitize=address,undefined -fno-sanitize-recover=all -g1)
   add_link_options(-fsanitize=address,undefined)
 endif()
+
+include(cmake/compile_quickly.cmake)
 
 find_package(PkgConfig REQUIRED)
 find_package(Threads REQUIRED)
@@ -37,29 +44,50 @@ add_custom_command(
   COMMAND ${FLATC} --cpp --scoped-enums --reflect-types -o ${generated_dir}/tflite ${tflite_schema}
   DEPENDS ${tflite_schema})
 
-file(GLOB_RECURSE snugfit_sources CONFIGURE_DEPENDS src/*.cc)
-if(SNUGFIT_CORE_ONLY)
-  file(GLOB_RECURSE outer_sources CONFIGURE_DEPENDS src/api/*.cc src/data/*.cc src/formats/*.cc)
-  list(REMOVE_ITEM snugfit_sources ${outer_sources})
-endif()
-add_library(snugfit STATIC ${snugfit_sources} ${generated_dir}/tflite/schema_generated.h)
+# What every part of the library is compiled and linked with.
+add_library(snugfit_settings INTERFACE)
+target_include_directories(snugfit_settings INTERFACE include src)
+target_include_directories(snugfit_settings SYSTEM INTERFACE ${generated_dir})
+# FlatBuffers then needs its headers only.
+target_compile_definitions(snugfit_settings INTERFACE FLATBUFFERS_LOCALE_INDEPENDENT=0)
+target_link_libraries(snugfit_settings INTERFACE fmt::fmt nlohmann_json::nlohmann_json Threads::Threads
+                                                 ZLIB::ZLIB PkgConfig::hwy PkgConfig::minizip ${csv_library})
+
+add_library(snugfit STATIC)
 add_library(snugfit::snugfit ALIAS snugfit)
 target_compile_features(snugfit PUBLIC cxx_std_20)
-target_include_directories(snugfit PUBLIC include PRIVATE src)
-# FlatBuffers then needs its headers only.
-target_compile_definitions(snugfit PUBLIC FLATBUFFERS_LOCALE_INDEPENDENT=0)
-target_include_directories(snugfit SYSTEM PUBLIC $<BUILD_INTERFACE:${generated_dir}>)
-target_link_libraries(snugfit PRIVATE fmt::fmt nlohmann_json::nlohmann_json Threads::Threads ZLIB::ZLIB PkgConfig::hwy
-                                      PkgConfig::minizip ${csv_library})
+target_include_directories(snugfit PUBLIC include)
+target_link_libraries(snugfit PRIVATE snugfit_settings)
+
+# Adds sources that share their compiler options to the library.
+function(add_part name)
+  add_library(snugfit_${name} OBJECT ${ARGN})
+  target_link_libraries(snugfit_${name} PRIVATE snugfit_settings)
+  target_sources(snugfit PRIVATE $<TARGET_OBJECTS:snugfit_${name}>)
+endfunction()
+
+file(GLOB_RECURSE kernel_sources CONFIGURE_DEPENDS src/backends/cpu/kernels/*.cc)
+file(GLOB_RECURSE hot_sources CONFIGURE_DEPENDS src/backends/cpu/*.cc src/base/*.cc src/data/*.cc
+     src/memory/*.cc src/runtime/*.cc src/api/sample*.cc)
+file(GLOB_RECURSE cold_sources CONFIGURE_DEPENDS src/*.cc)
+list(REMOVE_ITEM cold_sources ${hot_sources})
+list(REMOVE_ITEM hot_sources ${kernel_sources})
+list(FILTER cold_sources EXCLUDE REGEX "/src/capi/")
+if(SNUGFIT_CORE_ONLY)
+  list(FILTER hot_sources EXCLUDE REGEX "/src/(api|data)/")
+  list(FILTER cold_sources EXCLUDE REGEX "/src/(api|formats|backends/opencl)/")
+endif()
+
+add_part(hot ${hot_sources})
+compile_quickly(snugfit_hot)
 
 # Code is resident memory too, so what runs only while a model is opened is built for size.
-file(GLOB_RECURSE cold_sources CONFIGURE_DEPENDS src/formats/*.cc src/graph/*.cc src/passes/*.cc
-     src/train/*.cc src/api/checkpoint*.cc src/base/stale_files.cc)
-set_source_files_properties(${cold_sources} PROPERTIES COMPILE_OPTIONS $<$<CONFIG:Release>:-Os>)
+add_part(cold ${cold_sources} ${generated_dir}/tflite/schema_generated.h)
+target_compile_options(snugfit_cold PRIVATE $<$<CONFIG:Release>:-Os>)
+compile_quickly(snugfit_cold)
 
 # Three vector widths on x86, from SSSE3 up, and NEON on Arm. Each further target would cost build
 # time and resident code, and register tiles need vectors of a known size.
-file(GLOB_RECURSE kernel_sources CONFIGURE_DEPENDS src/backends/cpu/kernels/*.cc)
 set(kernel_options $<IF:$<CONFIG:Debug>,-O1,-O3>
                    "-DHWY_DISABLED_TARGETS=(HWY_SSE4|HWY_SVE|HWY_SVE2|HWY_SVE_256|HWY_SVE2_128)")
 if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
@@ -71,7 +99,8 @@ elseif(CMAKE_SYSTEM_PROCESSOR MATCHES "aarch64|arm64")
   # GCC would hoist a tile's loads before it assigns registers, and then spill accumulators.
   list(APPEND kernel_options $<$<CXX_COMPILER_ID:GNU>:-fno-schedule-insns>)
 endif()
-set_source_files_properties(${kernel_sources} PROPERTIES COMPILE_OPTIONS "${kernel_options}")
+add_part(kernels ${kernel_sources})
+target_compile_options(snugfit_kernels PRIVATE ${kernel_options})
 
 if(SNUGFIT_BUILD_TESTS)
   enable_testing()
@@ -79,20 +108,17 @@ if(SNUGFIT_BUILD_TESTS)
 endif()
 
 if(SNUGFIT_CORE_ONLY)
-  # Without optimization, most of the compiler's time would go to reading these.
-  target_precompile_headers(snugfit PRIVATE <algorithm> <cmath> <map> <numeric> src/base/fail.h
-                                            src/graph/graph.h)
-  set_source_files_properties(${kernel_sources} PROPERTIES SKIP_PRECOMPILE_HEADERS ON)
   return()
 endif()
 
 find_package(CLI11 REQUIRED)
-find_package(nlohmann_json REQUIRED)
 file(GLOB cli_sources CONFIGURE_DEPENDS cli/*.cc)
 add_executable(snugfit_cli ${cli_sources})
 set_target_properties(snugfit_cli PROPERTIES OUTPUT_NAME snugfit)
-target_include_directories(snugfit_cli PRIVATE src)
 target_compile_definitions(snugfit_cli PRIVATE SNUGFIT_VERSION="${PROJECT_VERSION}")
 target_compile_options(snugfit_cli PRIVATE $<$<CONFIG:Release>:-Os>)
-target_link_libraries(snugfit_cli PRIVATE snugfit fmt::fmt CLI11::CLI11 nlohmann_json::nlohmann_json)
-target_link_options(snugfit_cli PRIVATE -Wl,--gc-sections)
+target_link_libraries(snugfit_cli PRIVATE snugfit snugfit_settings CLI11::CLI11)
+compile_quickly(snugfit_cli <nlohmann/json.hpp>)
+# The part of the C++ library that is used is a third of the shared one, which a budget would count.
+target_link_options(snugfit_cli PRIVATE -Wl,--gc-sections
+                    $<$<NOT:$<BOOL:${SNUGFIT_SANITIZE}>>:-static-libstdc++ -static-libgcc>)
