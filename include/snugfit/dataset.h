@@ -3,6 +3,7 @@
 #include <map>
 #include <memory>
 #include <optional>
+#include <span>
 #include <string>
 #include <vector>
 
@@ -24,6 +25,23 @@ class Dataset {
   // Copies `count` elements of a column, from row-major position `first`, converting them to
   // `dtype`. Called from several threads during a step, so it should not allocate.
   virtual void Read(int column, int64_t first, int64_t count, DType dtype, void* target) const = 0;
+
+  // Whether training sees a sample differently each time, so that nothing computed from it can be
+  // kept. Validation always uses Read().
+  virtual bool augments() const { return false; }
+  // A whole sample, as training sees it. It must follow from `sample` and `draw` alone, which the
+  // trainer derives from its seed and the epoch. Called like Read(), which is its default.
+  virtual void ReadAugmented(int column, int64_t sample, uint64_t draw, DType dtype,
+                             void* target) const;
+
+  // A hint that this sample is read soon, after those that were hinted before it.
+  virtual void Prefetch(int64_t /*sample*/) const {}
+
+  // The names of the classes, by number, if the data has any.
+  virtual std::span<const std::string> labels() const { return {}; }
+
+  // The most memory that the dataset holds, however many threads read it. Budgets count it.
+  virtual int64_t working_bytes() const { return 0; }
 };
 
 // Streams an .npz, or an .npy or IDX file (plain or gzip) whose array is then named "x". The array

@@ -52,6 +52,13 @@ StoredArray OpenLabels(const std::string& path) {
 
 }  // namespace
 
+void Dataset::ReadAugmented(int column, int64_t sample, uint64_t /*draw*/, DType dtype,
+                            void* target) const {
+  const Shape& shape = ColumnAt(*this, column).type.shape;
+  const int64_t elements = ElementCount(std::span(shape).subspan(1));
+  Read(column, shape[0] == 1 ? 0 : sample * elements, elements, dtype, target);
+}
+
 std::unique_ptr<Dataset> OpenDataset(const std::string& path,
                                      const std::optional<std::string>& labels_path) {
   NamedArrays arrays = OpenArrayFile(path, "x");
