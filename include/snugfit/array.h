@@ -61,11 +61,23 @@ struct TensorType {
 
 std::string ToString(const TensorType& type);  // "float32[1, 10]"
 
+// How integers stand for real numbers: real = scale * (integer - zero point).
+struct Quantization {
+  std::vector<float> scales;         // none for plain numbers; one, or one for each place on `axis`
+  std::vector<int32_t> zero_points;  // as many as scales
+  int axis = -1;                     // a negative one counts from the end
+
+  bool empty() const { return scales.empty(); }
+  bool per_tensor() const { return scales.size() == 1; }
+  bool operator==(const Quantization&) const = default;
+};
+
 // An input or output of a model, as its file declares it.
 struct TensorInfo {
   std::string name;
   std::string alias;  // its name in the model's signature, if it has one
   TensorType type;    // -1 marks an axis whose size the caller chooses
+  Quantization quantization;
 };
 
 // Elements that the caller owns and keeps alive.
@@ -123,5 +135,10 @@ class Array {
   TensorType type_{DType::kFloat32, {0}};
   std::vector<std::byte> bytes_;
 };
+
+// The float32 numbers that integers stand for.
+Array Dequantized(const Array& integers, const Quantization& quantization);
+// The nearest integers of `dtype`, saturated. Ties go away from zero, and NaN to the zero point.
+Array Quantized(const Array& reals, const Quantization& quantization, DType dtype);
 
 }  // namespace snugfit
