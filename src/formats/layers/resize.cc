@@ -9,10 +9,10 @@
 namespace snugfit {
 namespace {
 
-double Round(double source, Rounding rounding) {
-  if (rounding == Rounding::kDown) return std::floor(source);
-  if (rounding == Rounding::kUp) return std::ceil(source);
-  return rounding == Rounding::kHalfDown ? std::ceil(source - 0.5) : std::floor(source + 0.5);
+double Round(double source, NearestRule rounding) {
+  if (rounding == NearestRule::kDown) return std::floor(source);
+  if (rounding == NearestRule::kUp) return std::ceil(source);
+  return rounding == NearestRule::kHalfDown ? std::ceil(source - 0.5) : std::floor(source + 0.5);
 }
 
 // Keys' cubic convolution kernel.

@@ -8,11 +8,11 @@ namespace snugfit {
 
 enum class ResizeFilter : uint8_t { kNearest, kLinear, kCubic };
 // Which neighbour is nearest.
-enum class Rounding : uint8_t { kDown, kUp, kHalfDown, kHalfUp };
+enum class NearestRule : uint8_t { kDown, kUp, kHalfDown, kHalfUp };
 
 struct Interpolation {
   ResizeFilter filter = ResizeFilter::kLinear;
-  Rounding rounding = Rounding::kDown;
+  NearestRule rounding = NearestRule::kDown;
   double cubic_coefficient = -0.75;
   // Whether positions beyond the edge are left out of the average, or repeat the edge.
   bool exclude_outside = false;

@@ -146,7 +146,7 @@ Value Upsample(const Call& call) {
   const auto plans =
       PlanByScales(call, scales != nullptr ? scales->floats : call.Evaluated(1).ToVector<float>());
   return ResizeAxes(call, plans, Coordinates::kAsymmetric, [&](const AxisPlan& plan) {
-    return Interpolation{FilterOf(call), plan.scale < 1 ? Rounding::kUp : Rounding::kDown};
+    return Interpolation{FilterOf(call), plan.scale < 1 ? NearestRule::kUp : NearestRule::kDown};
   });
 }
 
@@ -173,10 +173,10 @@ Value Resize(const Call& call) {
     }
   }
   const auto rounding =
-      call.Choice<Rounding>("nearest_mode", {{"round_prefer_floor", Rounding::kHalfDown},
-                                             {"round_prefer_ceil", Rounding::kHalfUp},
-                                             {"floor", Rounding::kDown},
-                                             {"ceil", Rounding::kUp}});
+      call.Choice<NearestRule>("nearest_mode", {{"round_prefer_floor", NearestRule::kHalfDown},
+                                                {"round_prefer_ceil", NearestRule::kHalfUp},
+                                                {"floor", NearestRule::kDown},
+                                                {"ceil", NearestRule::kUp}});
   return ResizeAxes(call, plans, coordinates, [&](const AxisPlan& plan) {
     return Interpolation{FilterOf(call), rounding, call.Float("cubic_coeff_a", -0.75F),
                          call.Flag("exclude_outside"),

@@ -126,8 +126,8 @@ template <ResizeFilter kFilter, class Options>
 Value Resize(const Operation& op) {
   const auto& options = op.Options<Options>();
   const Shape sizes = op.Integers(1, 2);
-  const Interpolation interpolation{kFilter,
-                                    options.align_corners() ? Rounding::kHalfUp : Rounding::kDown};
+  const Interpolation interpolation{
+      kFilter, options.align_corners() ? NearestRule::kHalfUp : NearestRule::kDown};
   const float center = options.half_pixel_centers() ? 0.5F : 0;
   const float shift = kFilter == ResizeFilter::kLinear ? center : 0;
   Value x = op.Input(0);
