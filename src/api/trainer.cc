@@ -4,6 +4,7 @@
 
 #include "api/checkpoint_contents.h"
 #include "api/input_scales.h"
+#include "api/tuned_weights.h"
 #include "api/workspace.h"
 #include "base/stale_files.h"
 #include "formats/model_file.h"
@@ -12,8 +13,6 @@
 #include "passes/batching.h"
 #include "train/autodiff.h"
 #include "train/optimizer.h"
-#include "train/selection.h"
-#include "train/weights.h"
 
 namespace snugfit {
 namespace {
@@ -21,20 +20,6 @@ namespace {
 constexpr int64_t kDefaultEpochs = 3;
 constexpr int64_t kLeastDefaultSteps = 300;
 constexpr int64_t kMeasuredSamples = 32;
-
-std::vector<TensorId> MakeTrainable(Graph& graph, const std::string& choice) {
-  IdentifyWeights(graph);
-  std::vector<TensorId> trainables = SelectTrainables(graph, choice);
-  if (trainables.empty()) Reject("the model has no weights to train");
-  for (const TensorId id : trainables) {
-    graph.tensors[id].kind = TensorKind::kTrainable;
-    if (graph.tensors[id].type.dtype != DType::kFloat32) {
-      Reject("'{}' is used as {}; weights train only where they are used as float32",
-             graph.tensors[id].name, NameOf(graph.tensors[id].type.dtype));
-    }
-  }
-  return trainables;
-}
 
 int64_t CountSteps(const TrainOptions& options, int64_t steps_per_epoch) {
   if (options.steps.value_or(0) < 0 || options.epochs.value_or(0) < 0) {
@@ -69,14 +54,14 @@ class Trainer::Impl {
       : options_(options),
         rule_(options),
         objective_(std::move(model), options, data),
-        trainables_(MakeTrainable(objective_.graph, options.trainable)),
+        weights_(objective_.graph, options),
         pool_(ThreadsOf(options.runtime)),
         workspace_(
             {[this](int64_t micro_batch) { return BuildStep(micro_batch); }, options.batch,
              BookkeepingBytes(objective_.graph, /*trains=*/true) + objective_.model.held_bytes()},
             options.runtime, pool_),
         io_(objective_, split()),
-        rates_(trainables_.size()) {
+        rates_(weights_.ids().size()) {
     io_.SetRates(std::as_bytes(std::span(rates_)));
   }
 
@@ -114,16 +99,16 @@ class Trainer::Impl {
   }
 
   void SaveCheckpoint(const std::string& path) {
-    TrainedTensors trained(workspace_.plan(), executor(), trainables_);
+    TrainedTensors trained(workspace_.plan(), executor(), weights_.ids());
     WriteCheckpoint(path, Settings(), state_, trained.tensors());
   }
 
   FitResult LoadCheckpoint(const std::string& path) {
-    TrainedTensors trained(workspace_.plan(), executor(), trainables_);
+    TrainedTensors trained(workspace_.plan(), executor(), weights_.ids());
     TrainingState state = ReadCheckpoint(path, Settings(), trained.tensors());
-    if (!state.step_scales.empty() && state.step_scales.size() != trainables_.size()) {
+    if (!state.step_scales.empty() && state.step_scales.size() != weights_.ids().size()) {
       Reject("cannot resume from {}: it has {} step scales for {} weights", path,
-             state.step_scales.size(), trainables_.size());
+             state.step_scales.size(), weights_.ids().size());
     }
     trained.Load();
     state_ = std::move(state);
@@ -145,27 +130,11 @@ class Trainer::Impl {
     return io_.Evaluate(executor(), samples);
   }
 
-  std::vector<WeightEdit> Edits() {
-    std::vector<WeightEdit> edits;
-    edits.reserve(trainables_.size());
-    for (const TensorId id : trainables_) {
-      edits.push_back({&ParameterOf(id), executor().StoredWeights(id)});
-    }
-    return edits;
-  }
-
-  std::vector<std::string> TrainableNames() const {
-    std::vector<std::string> names;
-    names.reserve(trainables_.size());
-    for (const TensorId id : trainables_) names.push_back(ParameterOf(id).name);
-    return names;
-  }
+  const TunedWeights& weights() const { return weights_; }
+  std::vector<WeightEdit> Edits() { return weights_.Edits(executor()); }
 
  private:
   const BatchSplit& split() const { return workspace_.plan().schedule.split; }
-  const Parameter& ParameterOf(TensorId id) const {
-    return *objective_.graph.tensors[id].parameter;
-  }
 
   // The fingerprint is taken along with the weights: by the time of a checkpoint, the model's file
   // may have changed.
@@ -200,8 +169,8 @@ class Trainer::Impl {
     Graph graph = AddBatchAxis(objective_.graph, micro_batch);
     const Value total = graph.value(graph.outputs.back());
     graph.outputs.pop_back();
-    rule_.AddUpdates(graph, trainables_,
-                     Differentiate(total, Full(total, total.shape(), 1), trainables_));
+    rule_.AddUpdates(graph, weights_.ids(),
+                     Differentiate(total, Full(total, total.shape(), 1), weights_.ids()));
     Prune(graph);
     return graph;
   }
@@ -209,7 +178,7 @@ class Trainer::Impl {
   void MeasureScales(const Samples& samples, const SampleOrder& order, int64_t first_batch) {
     const auto measure = [&](int64_t count) {
       state_.step_scales =
-          MeasureStepScales(BuildStep(split().micro_batch), trainables_, objective_, split(),
+          MeasureStepScales(BuildStep(split().micro_batch), weights_.ids(), objective_, split(),
                             executor(), samples, order, count);
     };
     try {
@@ -239,7 +208,7 @@ class Trainer::Impl {
   TrainOptions options_;
   UpdateRule rule_;
   Objective objective_;
-  std::vector<TensorId> trainables_;
+  TunedWeights weights_;
   ThreadPool pool_;
   Workspace workspace_;
   SampleIo io_;
@@ -267,7 +236,7 @@ FitResult Trainer::Fit(const Dataset& data, const std::function<bool(const Progr
 Metrics Trainer::Evaluate(const Dataset& data) { return impl_->Evaluate(data); }
 double Trainer::Step(std::span<const ArrayView> batch) { return impl_->Step(batch); }
 const std::vector<BatchSlot>& Trainer::slots() const { return impl_->objective().slots; }
-std::vector<std::string> Trainer::TrainableNames() const { return impl_->TrainableNames(); }
+std::vector<std::string> Trainer::TrainableNames() const { return impl_->weights().Names(); }
 
 Array Trainer::ReadWeights(const std::string& name) {
   for (const WeightEdit& edit : impl_->Edits()) {
