@@ -1,55 +1,27 @@
 #include "runtime/parameter_io.h"
 
 #include <array>
-#include <cmath>
 #include <cstring>
 
 #include "base/convert.h"
-#include "graph/ops/movement.h"
+#include "graph/stored_form.h"
 
 namespace snugfit {
 namespace {
 
-constexpr int64_t kChunkElements = 2048;
+constexpr int64_t kChunkElements = StoredFloats::kChunkElements;
 using Chunk = std::array<std::byte, kChunkElements * sizeof(double)>;
 
 // Finds each stored element's place in the buffer.
 class ElementMap {
  public:
-  ElementMap(const Tensor& tensor, const Layout& layout) : layout_(layout) {
-    const auto& [shape, permutation] = tensor.parameter->encoding;
-    if (permutation.empty()) {
-      shape_ = {tensor.type.elements()};
-      strides_ = {1};
-      return;
-    }
-    shape_ = shape;
-    strides_.resize(shape.size());
-    int64_t stride = 1;
-    for (auto axis = permutation.rbegin(); axis != permutation.rend(); ++axis) {
-      strides_[*axis] = stride;
-      stride *= shape[*axis];
-    }
-  }
+  ElementMap(const Tensor& tensor, const Layout& layout)
+      : order_(*tensor.parameter), layout_(layout) {}
 
-  bool IsIdentity() const { return shape_.size() == 1 && layout_.kind == Layout::Kind::kDense; }
+  bool IsIdentity() const { return order_.IsIdentity() && layout_.kind == Layout::Kind::kDense; }
 
   void Find(int64_t first, std::span<int64_t> places) const {
-    std::array<int64_t, Graph::kMaxRank> index{};
-    const int inner = static_cast<int>(shape_.size()) - 1;
-    int64_t logical = 0;
-    for (int axis = inner; axis >= 0; first /= shape_[axis--]) {
-      index[axis] = first % shape_[axis];
-      logical += index[axis] * strides_[axis];
-    }
-    for (int64_t& place : places) {
-      place = logical;
-      logical += strides_[inner];
-      for (int axis = inner; ++index[axis] == shape_[axis] && axis > 0; --axis) {
-        index[axis] = 0;
-        logical += strides_[axis - 1] - shape_[axis] * strides_[axis];
-      }
-    }
+    order_.Find(first, places);
     if (layout_.kind == Layout::Kind::kPanels) PlaceInPanels(places);
   }
 
@@ -70,54 +42,27 @@ class ElementMap {
     }
   }
 
+  StoredOrder order_;
   Layout layout_;
-  Shape shape_;
-  Shape strides_;  // in the tensor, of each stored axis
 };
 
-class StoredWeights final : public ByteSource {
+class StoredWeights final : public StoredFloats {
  public:
   StoredWeights(const Tensor& tensor, const Layout& layout, const std::byte* buffer)
-      : map_(tensor, layout),
-        name_(tensor.parameter->name),
-        stored_(tensor.parameter->stored),
+      : StoredFloats(tensor.parameter->name, tensor.parameter->stored),
+        map_(tensor, layout),
         weights_(reinterpret_cast<const float*>(buffer)) {
     Ensure(tensor.type.dtype == DType::kFloat32, "weights are trained in float32");
   }
 
-  int64_t size() const override { return stored_.bytes(); }
-
-  void Read(int64_t offset, std::span<std::byte> target) const override {
-    Ensure(offset >= 0 && offset + std::ssize(target) <= size(), "a read lies within the weights");
-    const int64_t element_bytes = SizeOf(stored_.dtype);
-    const float largest =
-        stored_.dtype == DType::kFloat16 ? 65504 : std::numeric_limits<float>::max();
+ private:
+  void Fill(int64_t first, std::span<float> values) const override {
     std::array<int64_t, kChunkElements> places;
-    std::array<float, kChunkElements> values;
-    Chunk chunk;
-    while (!target.empty()) {
-      const int64_t skipped = offset % element_bytes;
-      const int64_t count =
-          std::min(kChunkElements, CeilDiv(skipped + std::ssize(target), element_bytes));
-      map_.Find(offset / element_bytes, std::span(places).first(count));
-      for (int64_t i = 0; i < count; ++i) {
-        values[i] = weights_[places[i]];
-        if (std::abs(values[i]) <= largest) continue;
-        Fail(ErrorCode::kNonFinite, "training has left {} in '{}', which is stored as {}",
-             values[i], name_, NameOf(stored_.dtype));
-      }
-      ConvertElements(DType::kFloat32, values.data(), stored_.dtype, chunk.data(), count);
-      const int64_t bytes = std::min(count * element_bytes - skipped, std::ssize(target));
-      std::memcpy(target.data(), chunk.data() + skipped, bytes);
-      target = target.subspan(bytes);
-      offset += bytes;
-    }
+    map_.Find(first, std::span(places).first(values.size()));
+    for (size_t i = 0; i < values.size(); ++i) values[i] = weights_[places[i]];
   }
 
- private:
   ElementMap map_;
-  std::string name_;
-  TensorType stored_;
   const float* weights_;
 };
 

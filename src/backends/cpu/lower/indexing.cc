@@ -2,10 +2,12 @@
 
 #include <cstring>
 
+#include "backends/cpu/lower/panels.h"
 #include "backends/cpu/lower/parts.h"
 #include "backends/cpu/lower/rules.h"
 #include "backends/cpu/lower/strided_copy.h"
 #include "backends/cpu/lower/wide.h"
+#include "graph/ops/conv.h"
 
 namespace snugfit::cpu {
 namespace {
@@ -61,7 +63,36 @@ class Picks {
   int64_t row_bytes_;
 };
 
+// A frozen embedding that is also a dense layer's matrix is kept only in that layer's layout.
+bool IsTiedTable(const op::Gather& gather, const Lowering& lowering) {
+  const TensorId table = lowering.node().inputs[0];
+  const Node* layer =
+      lowering.FindReader<op::Conv>(table, [](const op::Conv& conv) { return conv.dense; });
+  return gather.axis == 0 && layer != nullptr && layer->inputs[1] == table &&
+         lowering.graph().tensors[table].kind == TensorKind::kConstant;
+}
+
+void GatherFromPanels(const op::Gather& gather, Lowering& lowering) {
+  const Picks picks(gather, lowering, DType::kFloat32);
+  const Layout layout = PanelLayout(1, picks.table().size, picks.table().inner);
+  const auto kernel = [picks, layout](const KernelCall& call) {
+    call.ParallelRange(picks.picks(), layout.depth, [&](int64_t begin, int64_t end) {
+      picks.ForEach(call, begin, end, [&](int64_t in_table, int64_t in_picked) {
+        const int64_t row = in_table / int64_t{sizeof(float)} / layout.depth;
+        const float* source = call.input(0) + layout.Offset(0, row, 0);
+        const int64_t stride = layout.PanelWidth(row);
+        auto* target = reinterpret_cast<float*>(call.outputs[0].data + in_picked);
+        for (int64_t k = 0; k < layout.depth; ++k) target[k] = source[k * stride];
+      });
+    });
+  };
+  const double work = 16 * kWorkPerElement * static_cast<double>(picks.picks() * layout.depth);
+  lowering.Emit({.kernel = kernel, .work = work}, {lowering.Input(0, layout), lowering.Input(1)},
+                {lowering.Write(lowering.node().outputs[0])});
+}
+
 void LowerGather(const op::Gather& gather, Lowering& lowering) {
+  if (IsTiedTable(gather, lowering)) return GatherFromPanels(gather, lowering);
   const TensorType& type = lowering.output_type();
   const auto kernel = [picks = Picks(gather, lowering, type.dtype)](const KernelCall& call) {
     call.ParallelRange(
