@@ -64,6 +64,7 @@ class Model {
   int signature() const { return signature_; }
   // What a budget must allow for weights that are not in the file.
   int64_t held_bytes() const { return held_bytes_; }
+  bool has_new_head() const { return held_bytes_ > 0; }
 
  private:
   Model(std::shared_ptr<const ModelFile> file, int signature, int64_t held_bytes = 0)

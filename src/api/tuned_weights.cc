@@ -1,14 +1,21 @@
 #include "api/tuned_weights.h"
 
 #include "base/fail.h"
+#include "train/lora_merge.h"
 #include "train/selection.h"
+#include "train/tied_tables.h"
 #include "train/weights.h"
 
 namespace snugfit {
 
-TunedWeights::TunedWeights(Graph& graph, const TrainOptions& options) : graph_(graph) {
+TunedWeights::TunedWeights(Graph& graph, const TrainOptions& options, bool has_new_head)
+    : graph_(graph) {
   IdentifyWeights(graph);
-  ids_ = SelectTrainables(graph, options.trainable);
+  std::string choice = options.trainable;
+  if (has_new_head && !SelectAdapted(graph, choice).empty()) choice += ",head";
+  ids_ = SelectTrainables(graph, choice);
+  adapters_ = AddAdapters(graph, SelectAdapted(graph, choice), options.seed);
+  for (const Adapter& adapter : adapters_) ids_.insert(ids_.end(), {adapter.a, adapter.b});
   if (ids_.empty()) Reject("the model has no weights to train");
   for (const TensorId id : ids_) {
     graph.tensors[id].kind = TensorKind::kTrainable;
@@ -17,6 +24,7 @@ TunedWeights::TunedWeights(Graph& graph, const TrainOptions& options) : graph_(g
              graph.tensors[id].name, NameOf(graph.tensors[id].type.dtype));
     }
   }
+  TieFrozenTables(graph);
 }
 
 std::vector<std::string> TunedWeights::Names() const {
@@ -36,8 +44,17 @@ TensorId TunedWeights::Find(const std::string& name) const {
 std::vector<WeightEdit> TunedWeights::Edits(const Executor& executor) const {
   std::vector<WeightEdit> edits;
   edits.reserve(ids_.size());
-  for (const TensorId id : ids_) edits.push_back({&ParameterOf(id), executor.StoredWeights(id)});
+  const auto stored = [&](TensorId id) { return executor.StoredWeights(id); };
+  for (const TensorId id : std::span(ids_).first(ids_.size() - 2 * adapters_.size())) {
+    edits.push_back({&ParameterOf(id), stored(id)});
+  }
+  const std::vector<SharedBytes> merged = MergeAdapters(graph_, adapters_, stored);
+  for (size_t i = 0; i < merged.size(); ++i) {
+    edits.push_back({&ParameterOf(adapters_[i].matrix), merged[i]});
+  }
   return edits;
 }
+
+int64_t TunedWeights::edit_bytes() const { return MergeBytes(graph_, adapters_); }
 
 }  // namespace snugfit

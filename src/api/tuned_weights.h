@@ -3,6 +3,7 @@
 #include "formats/model_file.h"
 #include "runtime/executor.h"
 #include "snugfit/options.h"
+#include "train/lora.h"
 
 namespace snugfit {
 
@@ -10,7 +11,8 @@ namespace snugfit {
 class TunedWeights {
  public:
   // Makes the weights that `options` choose trainable in `graph`, which must outlive this.
-  TunedWeights(Graph& graph, const TrainOptions& options);
+  // A new head is random, so adapting it would not do: under LoRA it trains in full.
+  TunedWeights(Graph& graph, const TrainOptions& options, bool has_new_head = false);
 
   const std::vector<TensorId>& ids() const { return ids_; }
   const Parameter& ParameterOf(TensorId id) const { return *graph_.tensors[id].parameter; }
@@ -20,10 +22,13 @@ class TunedWeights {
 
   // They read from the executor's arena.
   std::vector<WeightEdit> Edits(const Executor& executor) const;
+  // What they take beside it.
+  int64_t edit_bytes() const;
 
  private:
   const Graph& graph_;
-  std::vector<TensorId> ids_;
+  std::vector<TensorId> ids_;  // the factors of the adapters come last
+  std::vector<Adapter> adapters_;
 };
 
 }  // namespace snugfit
