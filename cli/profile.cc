@@ -2,14 +2,10 @@
 
 #include <fmt/core.h>
 
-#include <utility>
-
 #include "base/atomic_file.h"
 
 namespace snugfit::cli {
 namespace {
-
-constexpr size_t kMostEvents = 20'000;
 
 struct Row {
   std::string name;
@@ -45,7 +41,10 @@ void AddRows(const char* key, const std::vector<Row>& rows, size_t shown, int64_
 
 Profile::Profile(Flags& flags) : table_(flags.profile), trace_path_(flags.trace) {
   if (!table_ && !trace_path_) return;
-  if (trace_path_) AtomicFile{*trace_path_};  // an unwritable path shows before the work
+  if (trace_path_) {
+    AtomicFile{*trace_path_};  // an unwritable path shows before the work
+    trace_.emplace(flags.options.runtime);
+  }
   lanes_.resize(ThreadsOf(flags.options.runtime));
   flags.options.runtime.profiler = this;
   flags.options.runtime.host_bytes += kBytes;
@@ -61,12 +60,12 @@ void Profile::Record(const KernelEvent& event) {
   }
   total.seconds += event.threads * std::chrono::duration<double>(event.end - event.begin).count();
   total.flops += event.flops;
-  if (trace_path_ && lane.events.size() < kMostEvents / lanes_.size()) lane.events.push_back(event);
+  if (trace_) trace_->Record(event);
 }
 
 void Profile::Report(Result& result) const {
   if (table_) AddTable(result);
-  if (trace_path_) WriteTrace(*trace_path_);
+  if (trace_path_) trace_->Save(*trace_path_);
 }
 
 void Profile::AddTable(Result& result) const {
@@ -89,29 +88,6 @@ void Profile::AddTable(Result& result) const {
   const auto cores = static_cast<int>(lanes_.size());
   AddRows("operations", SlowestFirst(operations), 20, steps, cores, result);
   AddRows("kernels", SlowestFirst(kernels), 12, steps, cores, result);
-}
-
-// The Trace Event Format, which Perfetto and Chrome open.
-void Profile::WriteTrace(const std::string& path) const {
-  using Microseconds = std::chrono::duration<double, std::micro>;
-  AtomicFile file(path);
-  file.Write("{\"traceEvents\": [");
-  std::string_view separator = "\n";
-  for (const Lane& lane : lanes_) {
-    for (const KernelEvent& event : lane.events) {
-      const Total& named = lane.totals[event.step];
-      const Json entry = {{"name", named.operation},
-                          {"ph", "X"},
-                          {"pid", 0},
-                          {"tid", event.lane},
-                          {"ts", Microseconds(event.begin - lanes_[0].events[0].begin).count()},
-                          {"dur", Microseconds(event.end - event.begin).count()},
-                          {"args", {{"layer", named.layer}, {"threads", event.threads}}}};
-      file.Write(std::string(std::exchange(separator, ",\n")) + Dump(entry));
-    }
-  }
-  file.Write("\n]}\n");
-  file.Commit();
 }
 
 }  // namespace snugfit::cli

@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "commands.h"
+#include "snugfit/trace.h"
 
 namespace snugfit::cli {
 
@@ -31,14 +32,13 @@ class Profile final : public Profiler {
   };
   struct alignas(64) Lane {
     std::vector<Total> totals;  // by step of the schedule
-    std::vector<KernelEvent> events;
   };
 
   void AddTable(Result& result) const;
-  void WriteTrace(const std::string& path) const;
 
   bool table_;
   std::optional<std::string> trace_path_;
+  std::optional<Trace> trace_;
   std::vector<Lane> lanes_;
 };
 

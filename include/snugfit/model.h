@@ -5,7 +5,9 @@
 #include <string>
 #include <vector>
 
+#include "snugfit/custom_operator.h"
 #include "snugfit/options.h"
+#include "snugfit/tensor_form.h"
 
 namespace snugfit {
 
@@ -48,6 +50,15 @@ class Model {
   const std::vector<TensorInfo>& inputs() const;
   const std::vector<TensorInfo>& outputs() const;
   std::vector<std::string> signatures() const;
+  // Of the main graph; for an nnpackage, of its first model.
+  int operator_count() const;
+  // An entry of a TFLite or Circle file's metadata.
+  std::optional<std::vector<std::byte>> ReadMetadata(const std::string& name) const;
+  // The keys and values of an nnpackage's configuration file.
+  std::map<std::string, std::string> settings() const;
+  // Shows each constant that the model reads, with its name, as the file stores it.
+  void ForEachConstant(const std::function<void(const std::string&, const Array&)>& visit,
+                       const InputShapes& shapes = {}) const;
 
   ModelSummary Inspect(const InputShapes& shapes = {}) const;
 
@@ -58,8 +69,17 @@ class Model {
   Model WithSignature(const std::string& name) const;
   // With a new last layer of `classes` outputs: Glorot-uniform weights and a zero bias.
   Model WithClasses(int64_t classes, uint64_t seed = 0, const InputShapes& shapes = {}) const;
+  // With the caller's implementation of the TFLite or Circle custom operator `code`.
+  Model WithOperator(const std::string& code, const CustomOperator& definition) const;
+  // Taking and giving each tensor in that form. WithSignature() and WithClasses() undo it.
+  Model WithForms(std::vector<TensorForm> inputs, std::vector<TensorForm> outputs) const;
 
   // For the library's own use.
+  struct Forms {
+    std::vector<TensorInfo> inputs, outputs;
+    std::vector<TensorForm> of_inputs, of_outputs;
+  };
+  const Forms* forms() const { return forms_.get(); }  // null for the file's own
   const ModelFile& file() const { return *file_; }
   int signature() const { return signature_; }
   // What a budget must allow for weights that are not in the file.
@@ -71,6 +91,7 @@ class Model {
       : file_(std::move(file)), signature_(signature), held_bytes_(held_bytes) {}
 
   std::shared_ptr<const ModelFile> file_;
+  std::shared_ptr<const Forms> forms_;
   int signature_;
   int64_t held_bytes_;
 };

@@ -22,8 +22,22 @@ class Session {
   // valid until the next call.
   const std::vector<Array>& Run(std::span<const ArrayView> inputs);
 
+  // The same, with each output written to its buffer; one whose buffer is too small goes to the
+  // session's memory. The result says where each is. In both calls, kernels work in place on
+  // inputs and outputs that are aligned to their elements and do not overlap.
+  const std::vector<ArrayView>& RunInto(std::span<const ArrayView> inputs,
+                                        std::span<const std::span<std::byte>> buffers);
+
+  // Plans for inputs of these types and loads the weights, as their first run would, and returns
+  // the outputs' types. Throws kNeedsInput if those depend on the inputs' data.
+  std::vector<TensorType> Prepare(const std::vector<TensorType>& inputs);
+
+  // From now on inputs may have other shapes than the file declares, if its operators take them.
+  void AllowResizing();
+
   // Plans for these shapes, and allocates no arena.
   MemoryReport DescribeMemory(const InputShapes& shapes = {});
+  MemoryReport DescribeMemoryFor(const std::vector<TensorType>& inputs);
 
   // Gives back all but the weights, until the next run.
   void ReleaseTransientMemory();

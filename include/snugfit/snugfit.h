@@ -5,4 +5,5 @@
 #include "snugfit/model.h"
 #include "snugfit/operators.h"
 #include "snugfit/session.h"
+#include "snugfit/trace.h"
 #include "snugfit/trainer.h"

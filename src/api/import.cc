@@ -2,6 +2,7 @@
 
 #include "base/fail.h"
 #include "base/text.h"
+#include "formats/forms.h"
 #include "formats/model_file.h"
 #include "passes/simplify.h"
 
@@ -13,12 +14,20 @@ ImportedGraph ImportModel(const Model& model, const std::vector<Shape>& shapes,
     Reject("the model cannot run:\n  {}", Join(lines, "\n  "));
   }
   Evaluator evaluator(known_inputs);
-  ImportedGraph imported{model.file().Import(
-      {model.signature(), shapes, [&](Value value) { return evaluator.Evaluate(value); }})};
+  ImportRequest request{model.signature(), shapes,
+                        [&](Value value) { return evaluator.Evaluate(value); }};
+  if (model.forms() != nullptr) request.input_forms = model.forms()->of_inputs;
+  ImportedGraph imported{model.file().Import(request)};
+  for (size_t i = 0; model.forms() != nullptr && i < model.outputs().size(); ++i) {
+    TensorId& output = imported.graph.outputs[i];
+    const TensorInfo& own = model.file().signatures()[model.signature()].outputs[i];
+    output = ToForm(imported.graph.value(output), own, model.forms()->of_outputs[i]).id();
+  }
   for (const Guard& guard : evaluator.guards()) {
     imported.graph.outputs.push_back(guard.tensor);
     imported.guards.push_back(guard.value);
   }
+  imported.takes_both_branches = evaluator.lacked_data();
   Simplify(imported.graph);
   return imported;
 }

@@ -11,6 +11,7 @@ struct ImportedGraph {
   // Simplified. Its outputs are the model's, and then one for each guard.
   Graph graph;
   std::vector<Array> guards;
+  bool takes_both_branches = false;  // of an If, for want of the data that decides
 };
 
 // The model for these input shapes. `known_inputs` lets shapes and branches depend on their data.

@@ -45,11 +45,11 @@ Model Model::FromBytes(std::span<const std::byte> bytes) {
 std::string_view Model::format() const { return file_->format(); }
 
 const std::vector<TensorInfo>& Model::inputs() const {
-  return file_->signatures()[signature_].inputs;
+  return forms_ ? forms_->inputs : file_->signatures()[signature_].inputs;
 }
 
 const std::vector<TensorInfo>& Model::outputs() const {
-  return file_->signatures()[signature_].outputs;
+  return forms_ ? forms_->outputs : file_->signatures()[signature_].outputs;
 }
 
 std::vector<std::string> Model::signatures() const {

@@ -3,10 +3,7 @@
 #include <list>
 #include <utility>
 
-#include "api/import.h"
-#include "api/workspace.h"
-#include "passes/batching.h"
-#include "runtime/array_io.h"
+#include "api/specialization.h"
 
 namespace snugfit {
 namespace {
@@ -16,113 +13,11 @@ constexpr size_t kMostPlans = 16;
 // all.
 constexpr int64_t kMostIdleBytes = 32 * kMiB;
 
-// How many samples the inputs stack on a batch axis that the file fixes at 1.
-int64_t CountStackedSamples(const Model& model, std::span<const ArrayView> inputs) {
-  const std::vector<TensorInfo>& infos = model.inputs();
-  const int64_t samples =
-      inputs.empty() || inputs[0].type.shape.empty() ? 1 : inputs[0].type.shape[0];
-  bool as_declared = true;
-  bool stacked = samples > 0;
-  std::string misfit;
-  for (size_t i = 0; i < inputs.size(); ++i) {
-    const auto& [dtype, declared] = infos[i].type;
-    Shape shape = inputs[i].type.shape;
-    if (inputs[i].type.dtype != dtype || !Fits(shape, declared)) {
-      as_declared = false;
-      misfit = fmt::format("input '{}' is {}, but was given {}", infos[i].name,
-                           ToString(infos[i].type), ToString(inputs[i].type));
-    }
-    stacked = stacked && inputs[i].type.dtype == dtype && !shape.empty() &&
-              std::exchange(shape[0], 1) == samples && Fits(shape, declared);
-  }
-  if (!as_declared && !stacked) Reject("{}", misfit);
-  return as_declared ? 1 : samples;
+std::vector<ArrayView> WithoutData(const std::vector<TensorType>& types) {
+  std::vector<ArrayView> views(types.size());
+  for (size_t i = 0; i < types.size(); ++i) views[i].type = types[i];
+  return views;
 }
-
-// The model for one of the `samples` in inputs of these types, whose data may be missing.
-ImportedGraph ImportFor(const Model& model, std::span<const ArrayView> inputs, int64_t samples,
-                        bool with_data) {
-  std::vector<Shape> shapes;
-  std::map<int, ArrayView> known;
-  for (int i = 0; i < std::ssize(inputs); ++i) {
-    shapes.push_back(inputs[i].type.shape);
-    if (samples > 1) shapes.back()[0] = 1;
-    if (samples == 1 && with_data) known.emplace(i, inputs[i]);
-  }
-  return ImportModel(model, shapes, known);
-}
-
-// Samples stack on an output's batch axis, or on a new one where it has none.
-TensorType Stacked(TensorType type, int64_t samples) {
-  if (samples == 1) return type;
-  if (type.shape.empty() || type.shape[0] != 1) type.shape.insert(type.shape.begin(), 1);
-  type.shape[0] = samples;
-  return type;
-}
-
-// A plan for some input types, and for the data on which its structure rests.
-class Specialization {
- public:
-  Specialization(const Model& model, std::span<const ArrayView> inputs, bool with_data,
-                 const RuntimeOptions& options, ThreadPool& pool)
-      : samples_(CountStackedSamples(model, inputs)),
-        imported_(ImportFor(model, inputs, samples_, with_data)),
-        workspace_({[this](int64_t micro_batch) { return Build(micro_batch); }, samples_,
-                    OutsideBytes() + model.held_bytes()},
-                   options, pool) {
-    for (const ArrayView& input : inputs) input_types_.push_back(input.type);
-  }
-
-  Workspace& workspace() { return workspace_; }
-  const std::vector<Array>& outputs() const { return outputs_; }
-
-  bool Takes(std::span<const ArrayView> inputs) const {
-    return std::ranges::equal(inputs, input_types_, {}, &ArrayView::type);
-  }
-
-  // False if these inputs give the model another structure. `traced` says that it was made for
-  // them.
-  bool Run(std::span<const ArrayView> inputs, bool traced) {
-    if (outputs_.empty() && guard_values_.empty()) MakeOutputs();
-    try {
-      RunOnArrays(workspace_.executor(), inputs, outputs_, guard_values_);
-    } catch (const Error& error) {
-      // Down the wrong branch an index may well be out of range.
-      if (traced || imported_.guards.empty() || error.code() != ErrorCode::kBadInput) throw;
-      return false;
-    }
-    return traced || guard_values_ == imported_.guards;
-  }
-
- private:
-  Graph Build(int64_t micro_batch) const {
-    return samples_ == 1 ? imported_.graph : AddBatchAxis(imported_.graph, micro_batch);
-  }
-
-  TensorType OutputType(size_t index) const {
-    return Stacked(imported_.graph.tensors[imported_.graph.outputs[index]].type, samples_);
-  }
-
-  int64_t OutsideBytes() const {
-    int64_t bytes = BookkeepingBytes(imported_.graph, /*trains=*/false);
-    for (size_t i = 0; i < imported_.graph.outputs.size(); ++i) bytes += OutputType(i).bytes();
-    return bytes;
-  }
-
-  void MakeOutputs() {
-    guard_values_ = imported_.guards;
-    for (size_t i = 0; i + guard_values_.size() < imported_.graph.outputs.size(); ++i) {
-      outputs_.push_back(Array::Zeros(OutputType(i)));
-    }
-  }
-
-  int64_t samples_;
-  ImportedGraph imported_;
-  Workspace workspace_;
-  std::vector<TensorType> input_types_;
-  std::vector<Array> outputs_;
-  std::vector<Array> guard_values_;
-};
 
 }  // namespace
 
@@ -131,8 +26,13 @@ class Session::Impl {
   Impl(Model model, const RuntimeOptions& options)
       : model_(std::move(model)), options_(options), pool_(ThreadsOf(options)) {}
 
-  const std::vector<Array>& Run(std::span<const ArrayView> inputs) {
-    Validate(inputs);
+  const Model& model() const { return model_; }
+  void AllowResizing() { resizes_ = true; }
+
+  const Specialization& Run(std::span<const ArrayView> inputs,
+                            std::span<const std::span<std::byte>> buffers) {
+    RequireInputCount(inputs.size());
+    for (size_t i = 0; i < inputs.size(); ++i) RequireWhole(inputs[i], model_.inputs()[i].name);
     // A guarded plan has to be run to know if it is the right one, so only the latest few are
     // tried.
     int trials = 2;
@@ -140,19 +40,34 @@ class Session::Impl {
       const auto current = plan++;
       if (!current->Takes(inputs)) continue;
       --trials;
-      if (Promote(current).Run(inputs, /*traced=*/false)) return current->outputs();
+      if (Promote(current).Run(inputs, buffers, /*traced=*/false)) return *current;
     }
-    plans_.emplace_back(model_, inputs, /*with_data=*/true, options_, pool_);
-    Specialization& plan = Promote(std::prev(plans_.end()));
-    if (plans_.size() > kMostPlans) plans_.pop_back();
-    plan.Run(inputs, /*traced=*/true);
-    return plan.outputs();
+    plans_.emplace_back(model_, Specialization::Request{inputs, /*with_data=*/true, resizes_},
+                        options_, pool_);
+    Specialization& plan = PromoteNewest();
+    plan.Run(inputs, buffers, /*traced=*/true);
+    return plan;
   }
 
-  MemoryReport DescribeMemory(const InputShapes& shapes) {
-    std::vector<ArrayView> inputs;
-    for (TensorType& type : SampleInputTypes(model_, shapes)) inputs.push_back({std::move(type)});
-    Specialization plan(model_, inputs, /*with_data=*/false, options_, pool_);
+  std::vector<TensorType> Prepare(std::span<const ArrayView> inputs) {
+    RequireInputCount(inputs.size());
+    for (const Specialization& plan : plans_) {
+      if (plan.Takes(inputs) && plan.fits_any_data()) return plan.OutputTypes();
+    }
+    plans_.emplace_back(model_, Specialization::Request{inputs, /*with_data=*/false, resizes_},
+                        options_, pool_);
+    std::vector<TensorType> types = plans_.back().OutputTypes();
+    if (plans_.back().fits_any_data()) {
+      PromoteNewest().workspace().executor();
+    } else {
+      plans_.pop_back();
+    }
+    return types;
+  }
+
+  MemoryReport DescribeMemory(std::span<const ArrayView> inputs) {
+    RequireInputCount(inputs.size());
+    Specialization plan(model_, {inputs, /*with_data=*/false, resizes_}, options_, pool_);
     return plan.workspace().DescribeMemory();
   }
 
@@ -161,12 +76,17 @@ class Session::Impl {
   }
 
  private:
-  void Validate(std::span<const ArrayView> inputs) const {
-    if (inputs.size() != model_.inputs().size()) {
-      Reject("{} inputs were given, but the model takes {}: {}", inputs.size(),
-             model_.inputs().size(), ListNames(model_.inputs()));
+  void RequireInputCount(size_t count) const {
+    if (count != model_.inputs().size()) {
+      Reject("{} inputs were given, but the model takes {}: {}", count, model_.inputs().size(),
+             ListNames(model_.inputs()));
     }
-    for (size_t i = 0; i < inputs.size(); ++i) RequireWhole(inputs[i], model_.inputs()[i].name);
+  }
+
+  Specialization& PromoteNewest() {
+    Specialization& plan = Promote(std::prev(plans_.end()));
+    if (plans_.size() > kMostPlans) plans_.pop_back();
+    return plan;
   }
 
   // Makes a plan the first, and has the others give way to it. Under a budget they keep no arena.
@@ -184,6 +104,7 @@ class Session::Impl {
 
   Model model_;
   RuntimeOptions options_;
+  bool resizes_ = false;
   ThreadPool pool_;
   std::list<Specialization> plans_;  // the latest first
 };
@@ -195,11 +116,29 @@ Session::Session(Session&&) noexcept = default;
 Session& Session::operator=(Session&&) noexcept = default;
 
 const std::vector<Array>& Session::Run(std::span<const ArrayView> inputs) {
-  return impl_->Run(inputs);
+  return impl_->Run(inputs, {}).own_outputs();
 }
 
+const std::vector<ArrayView>& Session::RunInto(std::span<const ArrayView> inputs,
+                                               std::span<const std::span<std::byte>> buffers) {
+  if (buffers.size() != impl_->model().outputs().size()) {
+    Reject("{} buffers were given for {} outputs", buffers.size(), impl_->model().outputs().size());
+  }
+  return impl_->Run(inputs, buffers).outputs();
+}
+
+std::vector<TensorType> Session::Prepare(const std::vector<TensorType>& inputs) {
+  return impl_->Prepare(WithoutData(inputs));
+}
+
+void Session::AllowResizing() { impl_->AllowResizing(); }
+
 MemoryReport Session::DescribeMemory(const InputShapes& shapes) {
-  return impl_->DescribeMemory(shapes);
+  return DescribeMemoryFor(SampleInputTypes(impl_->model(), shapes));
+}
+
+MemoryReport Session::DescribeMemoryFor(const std::vector<TensorType>& inputs) {
+  return impl_->DescribeMemory(WithoutData(inputs));
 }
 
 void Session::ReleaseTransientMemory() { impl_->ReleaseTransientMemory(); }

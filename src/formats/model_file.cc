@@ -32,6 +32,15 @@ std::unique_ptr<ModelFile> Load(std::string_view name,
 
 }  // namespace
 
+std::unique_ptr<ModelFile> ModelFile::WithOperator(const std::string& code,
+                                                   const CustomOperator& /*definition*/) const {
+  Reject("custom operator '{}' needs a TFLite or Circle model, and this is {}", code, format());
+}
+
+std::unique_ptr<ModelFile> ModelFile::Converted(const SaveOptions& /*options*/) const {
+  Reject("an {} model is saved as it came, and not as Circle or with its metadata", format());
+}
+
 void ModelFile::RequireWritable(const std::string& path) const { AtomicFile trial(path); }
 
 std::unique_ptr<ModelFile> OpenModelFile(const std::string& path) {

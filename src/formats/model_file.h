@@ -7,6 +7,9 @@
 #include <vector>
 
 #include "graph/graph.h"
+#include "snugfit/custom_operator.h"
+#include "snugfit/save_options.h"
+#include "snugfit/tensor_form.h"
 
 namespace snugfit {
 
@@ -23,6 +26,8 @@ struct ImportRequest {
   std::vector<Shape> input_shapes;
   // The elements of a value that decides a shape or a branch. Throws if they cannot be known yet.
   std::function<Array(Value)> evaluate;
+  // Empty for the file's own. The shapes are in these forms too.
+  std::vector<TensorForm> input_forms;
 };
 
 // New content for a parameter, in its stored type and order. It is read once, piece by piece.
@@ -37,6 +42,13 @@ struct NewHead {
   Array weights;  // float32 [classes, features]; the bias is zero
 };
 
+// What a file says beside its graph and its weights.
+struct FileDetails {
+  int operator_count = 0;
+  std::map<std::string, SharedBytes> metadata;
+  std::map<std::string, std::string> settings;
+};
+
 // A model as it is stored. It holds its structure in memory, and leaves the weights in the file.
 class ModelFile {
  public:
@@ -45,6 +57,7 @@ class ModelFile {
   virtual std::string_view format() const = 0;
   // Never empty. The first is the default.
   virtual const std::vector<Signature>& signatures() const = 0;
+  virtual FileDetails Details() const = 0;
   // A line for each node that cannot run whatever the shapes, with its operator and its name.
   virtual std::vector<std::string> Unsupported() const = 0;
 
@@ -54,6 +67,11 @@ class ModelFile {
 
   // The model with the head replaced, and with the shapes after it changed to match.
   virtual std::unique_ptr<ModelFile> WithHead(const NewHead& head) const = 0;
+
+  // Both keep the numbers of tensors and nodes, and throw for a format that has no such thing.
+  virtual std::unique_ptr<ModelFile> WithOperator(const std::string& code,
+                                                  const CustomOperator& definition) const;
+  virtual std::unique_ptr<ModelFile> Converted(const SaveOptions& options) const;
 
   // Throws if Save() could not write there, so that this can be known before training.
   virtual void RequireWritable(const std::string& path) const;

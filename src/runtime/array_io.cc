@@ -8,14 +8,17 @@ namespace {
 
 class ArrayIo final : public Io {
  public:
-  ArrayIo(std::span<const ArrayView> inputs, std::span<Array> outputs,
-          std::span<Array> more_outputs, const BatchSplit& split)
-      : inputs_(inputs), outputs_(outputs), more_outputs_(more_outputs), split_(split) {}
+  ArrayIo(std::span<const ArrayView> inputs, std::span<const std::span<std::byte>> outputs,
+          std::span<const Array> guards, const BatchSplit& split)
+      : inputs_(inputs), outputs_(outputs), guards_(guards), split_(split) {}
+
+  bool guards_hold() const { return guards_hold_; }
 
   // A short micro-batch is filled up with its first sample.
   void Feed(int input, const MicroBatch& samples, std::span<std::byte> target) override {
     const int64_t bytes = std::ssize(inputs_[input].bytes) / split_.batch;
     Ensure(bytes * split_.micro_batch == std::ssize(target), "an input has the size of its tensor");
+    if (target.data() == inputs_[input].bytes.data()) return;  // it is read in place
     for (int64_t i = 0; i < split_.micro_batch; ++i) {
       const int64_t sample = samples.first + (i < samples.count ? i : 0);
       const std::byte* from = inputs_[input].bytes.data() + sample * bytes;
@@ -27,27 +30,40 @@ class ArrayIo final : public Io {
   }
 
   void Fetch(const MicroBatch& samples, std::span<const Port> outputs) override {
-    for (size_t i = 0; i < outputs.size(); ++i) {
-      Array& array = i < outputs_.size() ? outputs_[i] : more_outputs_[i - outputs_.size()];
-      const int64_t bytes = std::ssize(array.bytes()) / split_.batch;
-      std::copy_n(outputs[i].data, samples.count * bytes,
-                  array.bytes().data() + samples.first * bytes);
+    for (size_t i = 0; i < guards_.size(); ++i) {
+      const std::span expected = guards_[i].bytes();
+      if (std::equal(expected.begin(), expected.end(), outputs[outputs_.size() + i].data)) continue;
+      guards_hold_ = false;
+      return;
+    }
+    for (size_t i = 0; i < outputs_.size(); ++i) {
+      const int64_t bytes = std::ssize(outputs_[i]) / split_.batch;
+      std::byte* target = outputs_[i].data() + samples.first * bytes;
+      if (target != outputs[i].data) std::copy_n(outputs[i].data, samples.count * bytes, target);
     }
   }
 
  private:
   std::span<const ArrayView> inputs_;
-  std::span<Array> outputs_;
-  std::span<Array> more_outputs_;
+  std::span<const std::span<std::byte>> outputs_;
+  std::span<const Array> guards_;
   BatchSplit split_;
+  bool guards_hold_ = true;
 };
 
 }  // namespace
 
-void RunOnArrays(Executor& executor, std::span<const ArrayView> inputs, std::span<Array> outputs,
-                 std::span<Array> more_outputs) {
-  ArrayIo io(inputs, outputs, more_outputs, executor.split());
+bool RunOnMemory(Executor& executor, std::span<const ArrayView> inputs,
+                 std::span<const std::span<std::byte>> outputs, std::span<const Array> guards) {
+  ArrayIo io(inputs, outputs, guards, executor.split());
   executor.Run(io, executor.split().batch);
+  return io.guards_hold();
+}
+
+void RunOnArrays(Executor& executor, std::span<const ArrayView> inputs, std::span<Array> outputs) {
+  std::vector<std::span<std::byte>> targets(outputs.size());
+  for (size_t i = 0; i < outputs.size(); ++i) targets[i] = outputs[i].bytes();
+  RunOnMemory(executor, inputs, targets);
 }
 
 std::vector<Array> RunOnce(const Graph& graph, std::span<const ArrayView> inputs, int threads) {

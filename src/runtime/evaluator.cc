@@ -23,6 +23,7 @@ void Evaluator::AdmitInput(const Graph& graph, TensorId id) {
   const auto position = std::ranges::find(graph.inputs, id) - graph.inputs.begin();
   const auto input = inputs_.find(static_cast<int>(position));
   if (input == inputs_.end()) {
+    lacked_data_ = true;
     Fail(ErrorCode::kNeedsInput,
          "a shape or a loop depends on the data in input '{}'; such a model runs, but trains "
          "only if all samples share that input",

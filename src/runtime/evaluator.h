@@ -23,6 +23,8 @@ class Evaluator {
 
   Array Evaluate(Value value);
   const std::vector<Guard>& guards() const { return guards_; }
+  // Whether it was asked for a value that needs data which is not at hand.
+  bool lacked_data() const { return lacked_data_; }
 
  private:
   struct Known {
@@ -36,6 +38,7 @@ class Evaluator {
   std::map<int, ArrayView> inputs_;
   std::unordered_map<TensorId, Known> known_;
   std::vector<Guard> guards_;
+  bool lacked_data_ = false;
 };
 
 }  // namespace snugfit

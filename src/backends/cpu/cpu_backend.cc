@@ -21,6 +21,7 @@ class Cpu final : public Backend {
     cpu::AddMatMulRules(rules_);
     cpu::AddAttentionRules(rules_);
     cpu::AddUpdateRules(rules_);
+    cpu::AddCustomRules(rules_);
   }
 
   Program Lower(const Graph& graph, const LowerOptions& options) const override {

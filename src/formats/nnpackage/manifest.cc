@@ -42,6 +42,8 @@ Manifest ReadManifest(const json& root) {
   if (models == 0 || models > kMaxModels) {
     Reject("its manifest lists {} models, but must list 1 to {}", models, kMaxModels);
   }
+  const json::array_t& configs = ListAt(root, "configs");
+  if (!configs.empty()) manifest.config = configs[0].get<std::string>();
   for (const json& port : ListAt(root, "pkg-inputs"))
     manifest.inputs.push_back(ParsePort(port, models));
   for (const json& port : ListAt(root, "pkg-outputs"))

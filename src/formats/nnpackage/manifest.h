@@ -24,6 +24,7 @@ struct Port {
 // Every port names one of the models.
 struct Manifest {
   std::vector<std::string> models;  // paths from the package's folder
+  std::string config;               // a path from its metadata folder, or empty
   // Empty where the first model stands for the package.
   std::vector<Port> inputs;
   std::vector<Port> outputs;

@@ -7,6 +7,7 @@
 #include "base/fail.h"
 #include "formats/graph_inputs.h"
 #include "formats/nnpackage/manifest.h"
+#include "formats/nnpackage/settings.h"
 #include "formats/nnpackage/staged_folder.h"
 #include "formats/tflite/tflite_file.h"
 
@@ -63,6 +64,16 @@ class Package final : public ModelFile {
   std::string_view format() const override { return "nnpackage"; }
   const std::vector<Signature>& signatures() const override { return signatures_; }
 
+  FileDetails Details() const override {
+    FileDetails details = models_[0].Details();
+    const std::string config = "metadata/" + manifest_.config;
+    std::error_code missing;  // onert does without the file too
+    if (!manifest_.config.empty() && fs::exists(folder_ / config, missing)) {
+      details.settings = ParseSettings(*OpenWithin(folder_, config));
+    }
+    return details;
+  }
+
   std::vector<std::string> Unsupported() const override {
     std::vector<std::string> lines;
     for (const int model : connected() ? order_ : std::vector{0}) {
@@ -98,6 +109,25 @@ class Package final : public ModelFile {
     std::vector<TfliteFile> models = models_;
     models[model] =
         models[model].CopyWithHead({head.node - numberings_[model].first_operator, head.weights});
+    return std::make_unique<Package>(folder_, manifest_, std::move(models));
+  }
+
+  std::unique_ptr<ModelFile> WithOperator(const std::string& code,
+                                          const CustomOperator& definition) const override {
+    std::vector<TfliteFile> models = models_;
+    for (TfliteFile& model : models) model = model.CopyWithOperator(code, definition);
+    return std::make_unique<Package>(folder_, manifest_, std::move(models));
+  }
+
+  std::unique_ptr<ModelFile> Converted(const SaveOptions& options) const override {
+    if (options.as_circle) {
+      if (connected() && models_.size() > 1) {
+        Reject("a package of {} models cannot be saved as one Circle file", models_.size());
+      }
+      return models_[0].Converted(options);
+    }
+    std::vector<TfliteFile> models = models_;
+    models[0] = models[0].CopyConverted(options);
     return std::make_unique<Package>(folder_, manifest_, std::move(models));
   }
 

@@ -35,6 +35,7 @@ class OnnxFile final : public ModelFile {
 
   std::string_view format() const override { return "onnx"; }
   const std::vector<Signature>& signatures() const override { return signatures_; }
+  FileDetails Details() const override { return {static_cast<int>(model_.graphs[0].nodes.size())}; }
   std::vector<std::string> Unsupported() const override { return ListUnsupported(model_); }
 
   Graph Import(const ImportRequest& request) const override {

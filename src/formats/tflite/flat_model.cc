@@ -7,7 +7,6 @@ namespace snugfit::tflite {
 namespace {
 
 constexpr const char* kTfliteIdentifier = "TFL3";
-constexpr const char* kCircleIdentifier = "CIR0";
 constexpr int kHeaderBytes = 8;  // the root's offset and the identifier
 
 // The last subgraph whose `first` number is not above `number`.
@@ -25,7 +24,8 @@ bool HasTfliteIdentifier(const ByteSource& file) {
          flatbuffers::BufferHasIdentifier(&header, kCircleIdentifier);
 }
 
-FlatModel::FlatModel(SharedBytes file) : file_(std::move(file)), skeleton_(*file_) {
+FlatModel::FlatModel(SharedBytes file, CustomOperators custom_operators)
+    : file_(std::move(file)), custom_operators_(std::move(custom_operators)), skeleton_(*file_) {
   flatbuffers::Verifier verifier(skeleton_.data(), skeleton_.size());
   if (!fb::VerifyModelBuffer(verifier)) {
     Reject("it is truncated or damaged: its FlatBuffer does not verify");

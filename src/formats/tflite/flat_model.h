@@ -2,6 +2,7 @@
 
 #include <tflite/schema_generated.h>
 
+#include <map>
 #include <optional>
 #include <span>
 #include <string>
@@ -10,10 +11,11 @@
 
 #include "formats/tflite/extent.h"
 #include "formats/tflite/skeleton.h"
-#include "snugfit/array.h"
+#include "snugfit/custom_operator.h"
 
 namespace snugfit::tflite {
 
+inline constexpr const char* kCircleIdentifier = "CIR0";
 inline constexpr int kOmitted = -1;  // in place of an operator's optional input
 
 // FlatBuffers leaves out what is empty. These take null for that.
@@ -64,16 +66,19 @@ struct Place {
 
 bool HasTfliteIdentifier(const ByteSource& file);  // or Circle's
 
+using CustomOperators = std::map<std::string, CustomOperator>;  // the caller's, by code
+
 // The tables of a TFLite or Circle file, verified. Every index of a buffer, a tensor or an operator
 // code in them is in range, as are the subgraphs of signatures.
 class FlatModel {
  public:
-  explicit FlatModel(SharedBytes file);
+  explicit FlatModel(SharedBytes file, CustomOperators custom_operators = {});
 
   const SharedBytes& file() const { return file_; }
   const Skeleton& skeleton() const { return skeleton_; }
   const fb::Model& root() const { return *fb::GetModel(skeleton_.data()); }
   bool is_circle() const;
+  const CustomOperators& custom_operators() const { return custom_operators_; }
 
   const std::vector<Subgraph>& subgraphs() const { return subgraphs_; }
   const Subgraph& subgraph(int64_t index) const;  // rejects one that does not exist
@@ -94,6 +99,7 @@ class FlatModel {
   void IndexSubgraphs();
 
   SharedBytes file_;
+  CustomOperators custom_operators_;
   Skeleton skeleton_;
   std::vector<Extent> buffers_;
   std::vector<Subgraph> subgraphs_;

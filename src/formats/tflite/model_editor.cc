@@ -30,6 +30,9 @@ ModelEditor::ModelEditor(const FlatModel& model)
     buffers_.push_back(model.skeleton().PositionOf(buffer));
     NoteAbsoluteOffset(buffers_.back(), buffer, fb::Buffer::VT_OFFSET);
   }
+  for (const fb::Metadata* entry : Tables(model.root().metadata())) {
+    metadata_.emplace_back(Text(entry->name()), model.skeleton().PositionOf(entry));
+  }
 }
 
 const fb::Tensor& ModelEditor::original(Place tensor) const {
@@ -75,12 +78,24 @@ bool ModelEditor::IsSoleUser(const TensorDraft& tensor) const {
          std::ranges::none_of(Items(model_.root().metadata_buffers()), shares);
 }
 
-void ModelEditor::GiveNewBuffer(TensorDraft& tensor, const SharedBytes& content) {
+uint32_t ModelEditor::AddBuffer(const SharedBytes& content) {
   TableDraft buffer = TableDraft::Of<fb::Buffer>(nullptr);
   buffer.references[fb::Buffer::VT_DATA] = patch_.AddBytes(content);
-  tensor.buffer = buffers_.size();
-  tensor.table.numbers[fb::Tensor::VT_BUFFER] = tensor.buffer;
   buffers_.push_back(patch_.AddTable(buffer));
+  return buffers_.size() - 1;
+}
+
+void ModelEditor::GiveNewBuffer(TensorDraft& tensor, const SharedBytes& content) {
+  tensor.buffer = AddBuffer(content);
+  tensor.table.numbers[fb::Tensor::VT_BUFFER] = tensor.buffer;
+}
+
+void ModelEditor::SetMetadata(const std::string& name, const SharedBytes& content) {
+  TableDraft entry = TableDraft::Of<fb::Metadata>(nullptr);
+  entry.references[fb::Metadata::VT_NAME] = patch_.AddString(name);
+  entry.numbers[fb::Metadata::VT_BUFFER] = AddBuffer(content);
+  std::erase_if(metadata_, [&](const auto& other) { return other.first == name; });
+  metadata_.emplace_back(name, patch_.AddTable(entry));
 }
 
 void ModelEditor::SetContent(Place place, const SharedBytes& content) {
@@ -142,6 +157,9 @@ Position ModelEditor::AddRoot() {
   TableDraft root = TableDraft::Of(&model_.root());
   SetList(root, fb::Model::VT_SUBGRAPHS, subgraphs);
   SetList(root, fb::Model::VT_BUFFERS, buffers_);
+  std::vector<Position> metadata(metadata_.size());
+  for (size_t i = 0; i < metadata.size(); ++i) metadata[i] = metadata_[i].second;
+  SetList(root, fb::Model::VT_METADATA, metadata);
   return patch_.AddTable(root);
 }
 

@@ -39,6 +39,8 @@ class ModelEditor {
   void SetContent(Place tensor, const SharedBytes& content);
   // Changes the shape, and the shape signature unless that axis is dynamic.
   void Resize(Place tensor, int axis, int32_t size);
+  // Adds an entry, or replaces those of that name.
+  void SetMetadata(const std::string& name, const SharedBytes& content);
 
   SharedBytes Finish() &&;
 
@@ -50,6 +52,7 @@ class ModelEditor {
 
   TensorDraft& draft(Place tensor) { return subgraphs_[tensor.subgraph].tensors[tensor.index]; }
   bool IsSoleUser(const TensorDraft& tensor) const;
+  uint32_t AddBuffer(const SharedBytes& content);
   void GiveNewBuffer(TensorDraft& tensor, const SharedBytes& content);
 
   // Points `field` at a new list, unless `tables` are the original's.
@@ -64,6 +67,7 @@ class ModelEditor {
   FlatPatch patch_;
   std::vector<SubgraphDraft> subgraphs_;
   std::vector<Position> buffers_;
+  std::vector<std::pair<std::string, Position>> metadata_;
   std::map<Position, uint64_t> absolute_offsets_;  // fields that count from the start of the file
 };
 

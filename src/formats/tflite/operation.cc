@@ -64,10 +64,12 @@ const fb::Tensor& Operation::InputTensor(int slot) const {
   return *frame_.subgraph().tensors[InputIndex(slot)];
 }
 
-DType Operation::OutputDType(int slot) const {
+const fb::Tensor& Operation::OutputTensor(int slot) const {
   if (slot >= output_count()) Reject("its output {} is missing", slot);
-  return CarrierOf(*frame_.subgraph().tensors[table_.outputs()->Get(slot)]);
+  return *frame_.subgraph().tensors[table_.outputs()->Get(slot)];
 }
+
+DType Operation::OutputDType(int slot) const { return CarrierOf(OutputTensor(slot)); }
 
 SharedBytes Operation::CustomOptionBytes() const {
   if (table_.large_custom_options_offset() > 1) {

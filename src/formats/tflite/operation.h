@@ -44,6 +44,7 @@ class Operation {
   double Number(int slot) const;
 
   const fb::Tensor& InputTensor(int slot) const;
+  const fb::Tensor& OutputTensor(int slot) const;
   DType OutputDType(int slot = 0) const;
 
   // Missing options, and those of another operator, count as all defaults.

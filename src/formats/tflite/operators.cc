@@ -20,6 +20,9 @@ const OperatorRule* FindRule(const FlatModel& model, const fb::Operator& op) {
   const fb::Builtin code = model.CodeOf(op);
   if (code < fb::Builtin::ADD && !model.is_circle()) return nullptr;
   const std::string custom_code = code == fb::Builtin::CUSTOM ? model.NameOf(op) : "";
+  if (code == fb::Builtin::CUSTOM && model.custom_operators().contains(custom_code)) {
+    return &CallersRule();
+  }
   for (const OperatorRule& rule : AllRules()) {
     if (rule.code == code && rule.custom_code == custom_code) return &rule;
   }

@@ -47,6 +47,9 @@ OperatorRules ShapeRules();
 OperatorRules SlicingRules();
 OperatorRules SpectralRules();
 
+// For each of FlatModel::custom_operators().
+const OperatorRule& CallersRule();
+
 const std::vector<OperatorRule>& AllRules();
 // Null for an operator that is not supported.
 const OperatorRule* FindRule(const FlatModel& model, const fb::Operator& op);

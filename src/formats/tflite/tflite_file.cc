@@ -2,6 +2,7 @@
 
 #include "base/atomic_file.h"
 #include "formats/graph_inputs.h"
+#include "formats/tflite/convert.h"
 #include "formats/tflite/new_head.h"
 #include "formats/tflite/operators.h"
 #include "formats/tflite/signatures.h"
@@ -10,8 +11,10 @@
 
 namespace snugfit {
 
-TfliteFile::TfliteFile(SharedBytes bytes, std::shared_ptr<const InputFile> source)
-    : model_(std::make_shared<tflite::FlatModel>(std::move(bytes))), source_(std::move(source)) {
+TfliteFile::TfliteFile(SharedBytes bytes, std::shared_ptr<const InputFile> source,
+                       tflite::CustomOperators custom_operators)
+    : model_(std::make_shared<tflite::FlatModel>(std::move(bytes), std::move(custom_operators))),
+      source_(std::move(source)) {
   for (tflite::EntryPoint& entry : tflite::ListEntryPoints(*model_)) {
     subgraphs_.push_back(entry.subgraph);
     signatures_.push_back(std::move(entry.signature));
@@ -19,6 +22,17 @@ TfliteFile::TfliteFile(SharedBytes bytes, std::shared_ptr<const InputFile> sourc
 }
 
 std::string_view TfliteFile::format() const { return model_->is_circle() ? "circle" : "tflite"; }
+
+FileDetails TfliteFile::Details() const {
+  FileDetails details{static_cast<int>(model_->subgraph(0).operators.size())};
+  for (const tflite::fb::Metadata* entry : tflite::Tables(model_->root().metadata())) {
+    if (entry->buffer() >= model_->buffers().size()) continue;
+    const tflite::Extent& content = model_->buffers()[entry->buffer()];
+    details.metadata.emplace(tflite::Text(entry->name()),
+                             SliceBytes(model_->file(), content.offset, content.size));
+  }
+  return details;
+}
 
 std::vector<std::string> TfliteFile::Unsupported() const {
   return tflite::ListUnsupported(*model_);
@@ -42,11 +56,32 @@ Numbering TfliteFile::NumberingAfter(Numbering own) const {
 }
 
 TfliteFile TfliteFile::CopyWithHead(const NewHead& head) const {
-  return {tflite::ReplaceHead(*model_, head), source_};
+  return {tflite::ReplaceHead(*model_, head), source_, model_->custom_operators()};
 }
 
 std::unique_ptr<ModelFile> TfliteFile::WithHead(const NewHead& head) const {
   return std::make_unique<TfliteFile>(CopyWithHead(head));
+}
+
+TfliteFile TfliteFile::CopyWithOperator(const std::string& code,
+                                        const CustomOperator& definition) const {
+  tflite::CustomOperators operators = model_->custom_operators();
+  operators[code] = definition;
+  return {model_->file(), source_, std::move(operators)};
+}
+
+std::unique_ptr<ModelFile> TfliteFile::WithOperator(const std::string& code,
+                                                    const CustomOperator& definition) const {
+  return std::make_unique<TfliteFile>(CopyWithOperator(code, definition));
+}
+
+TfliteFile TfliteFile::CopyConverted(const SaveOptions& options) const {
+  RequireUnchanged();
+  return {tflite::Convert(*model_, options), source_, model_->custom_operators()};
+}
+
+std::unique_ptr<ModelFile> TfliteFile::Converted(const SaveOptions& options) const {
+  return std::make_unique<TfliteFile>(CopyConverted(options));
 }
 
 void TfliteFile::RequireUnchanged() const {

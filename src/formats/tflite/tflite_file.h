@@ -25,13 +25,18 @@ class TfliteFile final : public ModelFile {
  public:
   // `source` is the file that the bytes are read from, if they are. Saving checks that it is
   // unchanged.
-  TfliteFile(SharedBytes bytes, std::shared_ptr<const InputFile> source);
+  TfliteFile(SharedBytes bytes, std::shared_ptr<const InputFile> source,
+             std::map<std::string, CustomOperator> custom_operators = {});
 
   std::string_view format() const override;
   const std::vector<Signature>& signatures() const override { return signatures_; }
+  FileDetails Details() const override;
   std::vector<std::string> Unsupported() const override;
   Graph Import(const ImportRequest& request) const override;
   std::unique_ptr<ModelFile> WithHead(const NewHead& head) const override;
+  std::unique_ptr<ModelFile> WithOperator(const std::string& code,
+                                          const CustomOperator& definition) const override;
+  std::unique_ptr<ModelFile> Converted(const SaveOptions& options) const override;
   void Save(std::span<const WeightEdit> edits, const std::string& path) const override;
 
   // For a package of several files.
@@ -41,6 +46,8 @@ class TfliteFile final : public ModelFile {
               Numbering numbering) const;
   Numbering NumberingAfter(Numbering own) const;
   TfliteFile CopyWithHead(const NewHead& head) const;
+  TfliteFile CopyWithOperator(const std::string& code, const CustomOperator& definition) const;
+  TfliteFile CopyConverted(const SaveOptions& options) const;
 
  private:
   void RequireUnchanged() const;

@@ -18,5 +18,6 @@ void AddTopKRules(LoweringRules& rules);
 void AddMatMulRules(LoweringRules& rules);
 void AddAttentionRules(LoweringRules& rules);
 void AddUpdateRules(LoweringRules& rules);
+void AddCustomRules(LoweringRules& rules);
 
 }  // namespace snugfit::cpu
