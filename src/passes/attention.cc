@@ -1,5 +1,9 @@
 #include "passes/attention.h"
 
+#include <cmath>
+#include <map>
+#include <tuple>
+
 #include "graph/ops/attention.h"
 #include "graph/ops/matmul.h"
 #include "graph/ops/movement.h"
@@ -72,13 +76,27 @@ Value ByPosition(Value matrices, bool transposed, const Shape& product, const Sh
       Reshape(matrices, WithHeadAxis(WithLeadingAxesOf(scores, matrices))));
 }
 
-Value MaskFor(Value mask, int64_t keys) {
-  Shape shape = mask.shape();
-  shape.back() = keys;
-  return Reshape(Broadcast(mask, shape), WithHeadAxis(shape));
-}
+// Exporters turn one boolean mask into numbers anew in each layer, and each copy would be kept.
+class Masks {
+ public:
+  Value For(Value mask, int64_t keys, const Facts& facts) {
+    if (mask.ProducedBy<op::Select>() != nullptr) {
+      const std::optional<double> yes = facts.Number(mask.operand(1));
+      const std::optional<double> no = facts.Number(mask.operand(2));
+      if (yes && no && !std::isnan(*yes) && !std::isnan(*no)) {
+        mask = first_.emplace(std::tuple(mask.operand(0).id(), *yes, *no), mask).first->second;
+      }
+    }
+    Shape shape = mask.shape();
+    shape.back() = keys;
+    return Reshape(Broadcast(mask, shape), WithHeadAxis(shape));
+  }
 
-std::optional<Value> MatchAttention(const Site& site) {
+ private:
+  std::map<std::tuple<TensorId, double, double>, Value> first_;
+};
+
+std::optional<Value> MatchAttention(const Site& site, Masks& masks) {
   const auto* second = site.op.As<op::MatMul>();
   if (second == nullptr || second->transpose_a) return std::nullopt;
   const Facts& facts = site.facts;
@@ -105,7 +123,7 @@ std::optional<Value> MatchAttention(const Site& site) {
   Values inputs = {ByPosition(queries.value, first.transpose_a, product, logits.shape()),
                    ByPosition(keys.value, !first.transpose_b, product, logits.shape()),
                    ByPosition(values, second->transpose_b, result, logits.shape())};
-  if (scores->mask) inputs.push_back(MaskFor(*scores->mask, logits.dim(-1)));
+  if (scores->mask) inputs.push_back(masks.For(*scores->mask, logits.dim(-1), facts));
   const op::Attention attention{static_cast<float>(scores->scale * queries.factor * keys.factor),
                                 guarded.has_value()};
   return Reshape(SwapHeadsAndPositions(values.graph().ApplyOne(attention, inputs)), result);
@@ -113,6 +131,9 @@ std::optional<Value> MatchAttention(const Site& site) {
 
 }  // namespace
 
-void RecognizeAttention(Graph& graph) { RewritePattern(graph, MatchAttention); }
+void RecognizeAttention(Graph& graph) {
+  Masks masks;
+  RewritePattern(graph, [&](const Site& site) { return MatchAttention(site, masks); });
+}
 
 }  // namespace snugfit

@@ -13,6 +13,11 @@ constexpr int kMostTrials = 12;         // moves tried at one peak
 constexpr int kLongestChain = 48;
 // A move must free this share of the peak: a thousand tiny ones are not worth finding.
 constexpr int64_t kLeastGainDivisor = 1000;
+// A long schedule repeats its layers, and would use up the work one move at a time. So it makes
+// moves of like worth together: one for so many steps, and up to a share of the peak.
+constexpr int64_t kStepsPerMove = 300;
+constexpr int64_t kGroupGainDivisor = 12;
+constexpr double kLikeWorth = 0.7;
 
 }  // namespace
 
@@ -22,6 +27,8 @@ struct Recomputation::Move {
   std::vector<int> chain;
   int64_t freed_bytes = 0;
   double seconds = 0;
+
+  double worth() const { return static_cast<double>(freed_bytes) / seconds; }
 };
 
 class Recomputation::Mover {
@@ -55,18 +62,49 @@ class Recomputation::Mover {
         }
       }
     }
-    std::ranges::stable_sort(moves, std::greater{}, [](const Move& move) {
-      return static_cast<double>(move.freed_bytes) / move.seconds;
-    });
+    std::ranges::stable_sort(moves, std::greater{}, &Move::worth);
     return moves;
   }
 
-  // Every later reader of what the chain computes reads the new copy, and a later repetition of one
+  // The best candidates of which none computes what another reads or computes, in step order.
+  std::vector<Move> Group(const std::vector<Move>& candidates, int64_t most_bytes) const {
+    enum Claim : uint8_t { kNone, kRead, kComputed };
+    std::vector<Claim> claims(original_.size());
+    const auto is_independent = [&](int index) {
+      const Step& step = schedule_.steps[index];
+      return std::ranges::none_of(step.inputs,
+                                  [&](const Operand& input) {
+                                    return claims[original_[input.buffer]] == kComputed;
+                                  }) &&
+             std::ranges::all_of(step.outputs,
+                                 [&](BufferId id) { return claims[original_[id]] == kNone; });
+    };
+    std::vector<Move> group;
+    for (const Move& move : candidates) {
+      if (std::ssize(group) >= std::ssize(schedule_.steps) / kStepsPerMove ||
+          move.worth() < kLikeWorth * candidates[0].worth() || move.freed_bytes > most_bytes) {
+        break;
+      }
+      if (!std::ranges::all_of(move.chain, is_independent)) continue;
+      for (const int index : move.chain) {
+        for (const Operand& input : schedule_.steps[index].inputs) {
+          Claim& claim = claims[original_[input.buffer]];
+          claim = std::max(claim, kRead);
+        }
+        for (const BufferId id : schedule_.steps[index].outputs) claims[original_[id]] = kComputed;
+      }
+      most_bytes -= move.freed_bytes;
+      group.push_back(move);
+    }
+    std::ranges::stable_sort(group, {}, &Move::before);
+    return group;
+  }
+
+  // Every later reader of what a chain computes reads the new copy, and a later repetition of one
   // of its steps is dropped.
-  Schedule Apply(const Move& move, std::vector<BufferId>& original) const {
+  Schedule Apply(std::span<const Move> moves, std::vector<BufferId>& original) const {
     Schedule result{schedule_.split, schedule_.buffers, {}, schedule_.phase_ends};
-    result.steps.reserve(schedule_.steps.size() + move.chain.size());
-    result.steps.assign(schedule_.steps.begin(), schedule_.steps.begin() + move.before);
+    result.steps.reserve(schedule_.steps.size() + moves.size() * kLongestChain);
     std::vector<BufferId> copy_of(schedule_.buffers.size(), -1);  // by original
     const auto append = [&](Step step) -> Step& {
       for (Operand& input : step.inputs) {
@@ -74,14 +112,17 @@ class Recomputation::Mover {
       }
       return result.steps.emplace_back(std::move(step));
     };
-    for (const int index : move.chain) {
+    const auto repeat = [&](int index) {
       for (BufferId& output : append(schedule_.steps[index]).outputs) {
         result.buffers.push_back(schedule_.buffers[output]);
         original.push_back(original_[output]);
         output = copy_of[original.back()] = static_cast<BufferId>(result.buffers.size() - 1);
       }
-    }
-    for (int index = move.before; index < std::ssize(schedule_.steps); ++index) {
+    };
+    for (int index = 0; index < std::ssize(schedule_.steps); ++index) {
+      for (; !moves.empty() && moves[0].before == index; moves = moves.subspan(1)) {
+        std::ranges::for_each(moves[0].chain, repeat);
+      }
       const Step& step = schedule_.steps[index];
       if (step.outputs.empty() || copy_of[original_[step.outputs[0]]] < 0) append(step);
     }
@@ -160,24 +201,27 @@ Recomputation::Peak Recomputation::FindPeak(const Schedule& schedule, const Stor
 bool Recomputation::Advance() {
   if (schedule_.PhaseOf(peak_.step) != Phase::kBody) return false;
   const Mover mover(schedule_, original_, peak_.step);
-  const int64_t least_bytes = peak_.bytes / schedule_.split.lanes / kLeastGainDivisor + 1;
-  std::vector<Move> moves = mover.Candidates(least_bytes);
+  const int64_t lane_bytes = peak_.bytes / schedule_.split.lanes;
+  std::vector<Move> moves = mover.Candidates(lane_bytes / kLeastGainDivisor + 1);
+  const std::vector<Move> group = mover.Group(moves, lane_bytes / kGroupGainDivisor);
+  if (group.size() > 1 && Try(mover, group)) return true;
   moves.resize(std::min<size_t>(moves.size(), kMostTrials));
-  for (const Move& move : moves) {
-    work_ += std::ssize(schedule_.steps);
-    if (work_ > kMostWork) break;
-    std::vector<BufferId> original = original_;
-    Schedule schedule = mover.Apply(move, original);
-    Storage storage = AssignStorage(schedule);
-    const Peak peak = FindPeak(schedule, storage);
-    if (std::pair(peak.bytes, peak.width) >= std::pair(peak_.bytes, peak_.width)) continue;
-    schedule_ = std::move(schedule);
-    storage_ = std::move(storage);
-    original_ = std::move(original);
-    peak_ = peak;
-    return true;
-  }
-  return false;
+  return std::ranges::any_of(moves, [&](const Move& move) { return Try(mover, {&move, 1}); });
+}
+
+bool Recomputation::Try(const Mover& mover, std::span<const Move> moves) {
+  work_ += std::ssize(schedule_.steps);
+  if (work_ > kMostWork) return false;
+  std::vector<BufferId> original = original_;
+  Schedule schedule = mover.Apply(moves, original);
+  Storage storage = AssignStorage(schedule);
+  const Peak peak = FindPeak(schedule, storage);
+  if (std::pair(peak.bytes, peak.width) >= std::pair(peak_.bytes, peak_.width)) return false;
+  schedule_ = std::move(schedule);
+  storage_ = std::move(storage);
+  original_ = std::move(original);
+  peak_ = peak;
+  return true;
 }
 
 }  // namespace snugfit

@@ -17,7 +17,8 @@ class Recomputation {
   // The lower bound of the whole arena.
   int64_t live_bytes() const { return storage_.PersistentBytes() + peak_.bytes; }
 
-  // Makes one move. False once none helps, or once the work allowed for planning is spent.
+  // Makes one move, or a group. False once none helps, or once the work allowed for planning is
+  // spent.
   bool Advance();
 
  private:
@@ -30,6 +31,8 @@ class Recomputation {
   class Mover;
 
   static Peak FindPeak(const Schedule& schedule, const Storage& storage);
+  // Keeps the moves if they lower the peak.
+  bool Try(const Mover& mover, std::span<const Move> moves);
 
   Schedule schedule_;
   Storage storage_;
