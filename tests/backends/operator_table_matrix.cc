@@ -90,6 +90,16 @@ void AddAttention(OperatorTable& table) {
     inputs.push_back(g.graph.AddConstant(Array({1, 1, 3, 2}, mask)));
     return g.graph.ApplyOne(op::Attention{1, /*zero_nan_rows=*/true}, inputs);
   });
+  table.Add("causal attention, whose last keys no query sees", [](TestGraph& g) {
+    constexpr int64_t kQueries = 75;
+    constexpr int64_t kKeys = 78;
+    Values inputs = QueriesKeysAndValues(g, {kQueries, kKeys, 2, 3, 2});
+    std::vector<float> mask(kQueries * kKeys, -kInfinity);
+    for (int64_t query = 0; query < kQueries; ++query)
+      std::fill_n(&mask[query * kKeys], query + 1, 0.0F);
+    inputs.push_back(g.graph.AddConstant(Array({1, 1, kQueries, kKeys}, mask)));
+    return g.graph.ApplyOne(op::Attention{0.4F}, inputs);
+  });
 }
 
 }  // namespace

@@ -44,12 +44,21 @@ class Heads {
     Sink Write(float* data, int64_t head, bool adds = false) const {
       return Sink::Into(data + Offset(head), heads * width, adds);
     }
+    void ClearFrom(float* data, int64_t head, int64_t position) const {
+      for (; position < positions; ++position) {
+        std::fill_n(data + Offset(head) + position * heads * width, width, 0.0F);
+      }
+    }
   };
 
   int64_t block_floats() const { return RoundUp(block_rows_ * keys_, 16); }
-  // The softmax of `rows` queries from `first` on.
-  void Weigh(const KernelCall& call, int64_t head, int64_t first, int64_t rows, float* weights,
-             float* panel) const;
+  // Null without a mask.
+  const float* MaskRow(const KernelCall& call, int64_t head, int64_t query) const;
+  // Up to the last key that one of these queries sees. A causal mask hides half of them all.
+  int64_t SeenKeys(const KernelCall& call, int64_t head, int64_t first, int64_t rows) const;
+  // The softmax of `rows` queries from `first` on, over the keys that they see, which it counts.
+  int64_t Weigh(const KernelCall& call, int64_t head, int64_t first, int64_t rows, float* weights,
+                float* panel) const;
 
   op::Attention op_;
   int first_input_;
@@ -73,16 +82,17 @@ Heads::Heads(const op::Attention& attention, const Lowering& lowering, int first
   y_ = {q_.positions, q_.heads, v_.width};
   queries_ = q_.positions;
   keys_ = k_.positions;
-  // Keys and values are packed anew for each block, so blocks are as tall as the cache allows.
-  constexpr int64_t kScoreFloats = 64 * kKiB;
-  const int64_t most_rows =
-      std::clamp<int64_t>(kScoreFloats / std::max<int64_t>(keys_, 1), 48, 192);
-  block_rows_ = queries_ == 0 ? 1 : CeilDiv(queries_, CeilDiv(queries_, most_rows));
   batch_.pop_back();
   batch_.erase(batch_.end() - 2);
+  // Keys and values are packed anew for each block, so blocks are as tall as the cache allows.
+  constexpr int64_t kScoreFloats = 64 * kKiB;
+  int64_t most_rows = std::clamp<int64_t>(kScoreFloats / std::max<int64_t>(keys_, 1), 48, 192);
   if (std::ssize(lowering.node().inputs) > first_input + 3) {
     mask_strides_ = BroadcastStrides(lowering.input_type(first_input + 3).shape);
+    // A mask that differs by query is mostly causal, and hides more keys from a short block.
+    if (mask_strides_.end()[-2] != 0) most_rows = std::min<int64_t>(most_rows, 72);
   }
+  block_rows_ = queries_ == 0 ? 1 : CeilDiv(queries_, CeilDiv(queries_, most_rows));
 }
 
 double Heads::ForwardWork() const {
@@ -97,32 +107,53 @@ int64_t Heads::ScratchBytes(int score_blocks) const {
          int64_t{sizeof(float)};
 }
 
-void Heads::Weigh(const KernelCall& call, int64_t head, int64_t first, int64_t rows, float* weights,
-                  float* panel) const {
-  Multiply({rows, q_.width, keys_}, q_.Read(call.input(first_input_), head).At(first, 0),
+const float* Heads::MaskRow(const KernelCall& call, int64_t head, int64_t query) const {
+  if (mask_strides_.empty()) return nullptr;
+  return call.input(first_input_ + 3) + OffsetAt(head, batch_, mask_strides_) +
+         query * mask_strides_.end()[-2];
+}
+
+int64_t Heads::SeenKeys(const KernelCall& call, int64_t head, int64_t first, int64_t rows) const {
+  constexpr float kHidden = -1e30F;  // exporters write -infinity or the lowest float
+  const float* mask = MaskRow(call, head, first);
+  if (mask == nullptr || rows == 0) return keys_;
+  const int64_t stride = mask_strides_.end()[-2];
+  int64_t seen = 0;
+  for (int64_t row = 0; row < (stride == 0 ? 1 : rows); ++row, mask += stride) {
+    int64_t end = keys_;
+    while (end > 0 && mask[end - 1] <= kHidden) --end;
+    if (end == 0) return keys_;  // with all keys hidden alike, all count
+    seen = std::max(seen, end);
+  }
+  return seen;
+}
+
+int64_t Heads::Weigh(const KernelCall& call, int64_t head, int64_t first, int64_t rows,
+                     float* weights, float* panel) const {
+  const int64_t keys = SeenKeys(call, head, first, rows);
+  Multiply({rows, q_.width, keys}, q_.Read(call.input(first_input_), head).At(first, 0),
            k_.Read(call.input(first_input_ + 1), head).Transposed(),
-           {.data = weights, .stride = keys_}, panel);
-  BinaryRun(BinaryKind::kMul, weights, 1, &op_.scale, 0, weights, rows * keys_);
-  const float* mask = mask_strides_.empty()
-                          ? nullptr
-                          : call.input(first_input_ + 3) + OffsetAt(head, batch_, mask_strides_);
-  for (int64_t query = first; query < first + rows; ++query, weights += keys_) {
+           {.data = weights, .stride = keys}, panel);
+  BinaryRun(BinaryKind::kMul, weights, 1, &op_.scale, 0, weights, rows * keys);
+  const float* mask = MaskRow(call, head, first);
+  for (int64_t row = 0; row < rows; ++row, weights += keys) {
     if (mask != nullptr) {
-      BinaryRun(BinaryKind::kAdd, weights, 1, mask + query * mask_strides_.end()[-2], 1, weights,
-                keys_);
+      BinaryRun(BinaryKind::kAdd, weights, 1, mask + row * mask_strides_.end()[-2], 1, weights,
+                keys);
     }
-    if (std::isnan(SoftmaxRow(weights, keys_, 1, weights).sum) && op_.zero_nan_rows) {
-      std::fill_n(weights, keys_, 0.0F);
+    if (std::isnan(SoftmaxRow(weights, keys, 1, weights).sum) && op_.zero_nan_rows) {
+      std::fill_n(weights, keys, 0.0F);
     }
   }
+  return keys;
 }
 
 void Heads::Forward(const KernelCall& call, int64_t head, int64_t block, float* scratch) const {
   const int64_t first = block * block_rows_;
   const int64_t rows = std::min(block_rows_, queries_ - first);
   float* panel = scratch + block_floats();
-  Weigh(call, head, first, rows, scratch, panel);
-  Multiply({rows, keys_, v_.width}, {scratch, keys_}, v_.Read(call.input(2), head),
+  const int64_t keys = Weigh(call, head, first, rows, scratch, panel);
+  Multiply({rows, keys, v_.width}, {scratch, keys}, v_.Read(call.input(2), head),
            y_.Write(call.output(), head).At(first), panel);
 }
 
@@ -134,16 +165,20 @@ void Heads::Backward(const KernelCall& call, int64_t head, float* scratch) const
   for (int64_t first = 0; first == 0 || first < queries_; first += block_rows_) {
     const int64_t rows = std::min(block_rows_, queries_ - first);
     const Matrix dy = y_.Read(call.input(0), head).At(first, 0);
-    Weigh(call, head, first, rows, p, panel);
-    Multiply({keys_, rows, v_.width}, {p, keys_, true}, dy,
-             v_.Write(call.output(2), head, first > 0), panel);
-    Multiply({rows, v_.width, keys_}, dy, v_.Read(call.input(3), head).Transposed(),
-             {.data = ds, .stride = keys_}, panel);
-    for (int64_t at = 0; at < rows * keys_; at += keys_)
-      SoftmaxGradRow(ds + at, p + at, keys_, op_.scale, ds + at);
-    Multiply({rows, keys_, q_.width}, {ds, keys_}, k_.Read(call.input(2), head),
+    const int64_t keys = Weigh(call, head, first, rows, p, panel);
+    if (first == 0) {
+      k_.ClearFrom(call.output(1), head, keys);
+      v_.ClearFrom(call.output(2), head, keys);
+    }
+    Multiply({keys, rows, v_.width}, {p, keys, true}, dy, v_.Write(call.output(2), head, first > 0),
+             panel);
+    Multiply({rows, v_.width, keys}, dy, v_.Read(call.input(3), head).Transposed(),
+             {.data = ds, .stride = keys}, panel);
+    for (int64_t at = 0; at < rows * keys; at += keys)
+      SoftmaxGradRow(ds + at, p + at, keys, op_.scale, ds + at);
+    Multiply({rows, keys, q_.width}, {ds, keys}, k_.Read(call.input(2), head),
              q_.Write(call.output(0), head).At(first), panel);
-    Multiply({keys_, rows, q_.width}, {ds, keys_, true}, q_.Read(call.input(1), head).At(first, 0),
+    Multiply({keys, rows, q_.width}, {ds, keys, true}, q_.Read(call.input(1), head).At(first, 0),
              k_.Write(call.output(1), head, first > 0), panel);
   }
 }

@@ -55,9 +55,31 @@ void PickLargest(std::span<const uint64_t> keys, std::span<int64_t> best) {
   std::sort_heap(best.begin(), best.end(), better);
 }
 
+// The usual case, as over a vocabulary, needs no keys.
+Task ArgMaxTask(const AxisSplit& x) {
+  return {.kernel = [x](const KernelCall& call) {
+    call.ParallelRange(x.outer, x.size, [&](int64_t begin, int64_t end) {
+      for (int64_t row = begin; row < end; ++row) {
+        const float* const first = call.input(0) + row * x.size;
+        const float* const last = first + x.size;
+        const float* best = first;
+        for (const float* next = first; next != last && !std::isnan(*best);) {
+          best = next;
+          next = std::find_if_not(best + 1, last,
+                                  [most = *best](float value) { return value <= most; });
+        }
+        call.output<int64_t>()[row] = best - first;
+      }
+    });
+  }};
+}
+
 void LowerTopK(const op::TopK& top, Lowering& lowering) {
   const DType dtype = lowering.input_type(0).dtype;
   const AxisSplit x(lowering.input_type(0));
+  if (dtype == DType::kFloat32 && top.k == 1 && top.extreme == Extreme::kLargest) {
+    return lowering.Emit(ArgMaxTask(x));
+  }
   const double work = 32 * kWorkPerElement * static_cast<double>(x.outer * x.size);
   const auto kernel = [=,
                        parts = PartsFor(work, lowering.options().threads)](const KernelCall& call) {
