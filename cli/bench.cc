@@ -130,6 +130,8 @@ Result BenchTraining(const Model& model, const Flags& flags) {
   TrainOptions options = flags.options;
   options.steps = int64_t{1} << 50;
   options.schedule = RateSchedule::kConstant;
+  options.validation_split = 0;
+  options.cache_front = false;  // every step is to do the whole work
   // Small enough that no model diverges on noise.
   options.learning_rate = options.learning_rate.value_or(1e-5);
   std::unique_ptr<Dataset> data;

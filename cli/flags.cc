@@ -36,6 +36,18 @@ void ParseShape(const std::string& text, InputShapes& shapes) {
   shapes[text.substr(0, equals)] = shape;
 }
 
+// "balanced", or "1,2.5,1".
+void ParseClassWeights(const std::string& text, EvalOptions& options) {
+  options.balance_classes = text == "balanced";
+  if (options.balance_classes) return;
+  for (const std::string& number : CLI::detail::split(text, ',')) {
+    if (!CLI::detail::lexical_cast(CLI::detail::trim_copy(number),
+                                   options.class_weights.emplace_back())) {
+      Reject("'{}' is neither 'balanced' nor class weights like 1,2.5,1", text);
+    }
+  }
+}
+
 // Adds options to one command.
 class Options {
  public:
@@ -84,6 +96,11 @@ class Options {
                  {{"cross-entropy", Loss::kCrossEntropy},
                   {"binary-cross-entropy", Loss::kBinaryCrossEntropy},
                   {"mse", Loss::kMeanSquaredError}});
+    command_.add_option("--label-smoothing", options_.label_smoothing, "From 0 to under 1 [0]");
+    command_.add_option_function<std::string>(
+        "--class-weights",
+        [&options = options_](const std::string& text) { ParseClassWeights(text, options); },
+        "One for each class, with commas between, or balanced");
     return Shapes().Runtime();
   }
 
@@ -100,8 +117,9 @@ class Options {
         "--optimizer", options_.optimizer,
         "As in PyTorch [Adam with warm-up, decay and scaled steps]",
         {{"sgd", Optimizer::kSgd}, {"adam", Optimizer::kAdam}, {"adamw", Optimizer::kAdamW}});
-    Optional("--lr", options_.learning_rate,
-             "The peak learning rate [3e-3; 1e-3 for a named optimizer]");
+    Optional("--lr", options_.learning_rate, "The peak learning rate [found by a short probe]");
+    Optional("--warmup", options_.warm_up_steps,
+             "Steps over which the rate rises [a tenth; 0 for a named optimizer]");
     command_.add_option("--momentum", options_.momentum, "Of SGD [0]");
     Optional("--weight-decay", options_.weight_decay, "[0.01 for AdamW, else 0]");
     Optional("--clip", options_.clip_norm, "The largest norm of the gradient [none]");
@@ -130,7 +148,6 @@ class Options {
 
   CLI::App* operator->() { return &command_; }
 
- private:
   template <class Enum, class Target>
   void Choice(const std::string& name, Target& target, const std::string& help,
               const std::vector<std::pair<std::string, Enum>>& choices) {
@@ -143,6 +160,7 @@ class Options {
     command_.add_option_function<std::string>(name, parse, help)->check(CLI::IsMember(names));
   }
 
+ private:
   CLI::App& command_;
   Flags& flags_;
   TrainOptions& options_;
@@ -160,9 +178,21 @@ void DefineCommands(CLI::App& app, Flags& flags) {
   Options train(app, flags, "train", "Fine-tune a model and save it");
   train.Optional("--out", flags.output, "The tuned model, in the format that came in")->required();
   train.Data(/*required=*/true);
-  train.Optional("--val", flags.validation, "Samples to validate on, before and after");
+  train.Optional("--val", flags.validation, "Samples to validate on");
   train.Optional("--val-labels", flags.validation_labels, "Their labels, for an .npy or IDX file")
       ->needs("--val");
+  train
+      .Optional("--val-split", flags.options.validation_split,
+                "The share of the data to validate on instead [0.1; 0 for a named optimizer]")
+      ->excludes("--val");
+  train.Optional("--patience", flags.options.patience, "Stop after this many epochs without gain");
+  train.Choice<bool>("--keep", flags.options.keep_best, "Which weights to save [best]",
+                     {{"best", true}, {"last", false}});
+  train->add_flag("!--no-cache", flags.options.cache_front,
+                  "Run frozen layers again in each epoch");
+  train.Optional("--report", flags.report, "An HTML page with the curves and the memory plan")
+      ->type_name("FILE");
+  train.Optional("--log", flags.log, "A line of JSON for each step")->type_name("FILE");
   train->add_flag("--force", flags.force, "Save even a model that validates worse");
   train.Optional("--checkpoint", flags.checkpoint, "A file that keeps the run's state")
       ->type_name("FILE");
@@ -198,7 +228,7 @@ void DefineCommands(CLI::App& app, Flags& flags) {
 void RequireInputsKept(const Flags& flags) {
   using Path = std::optional<std::string>;
   const auto keep = [&](const Path& input, std::string_view kind, const Path& result) {
-    for (const Path& output : {result, flags.html, flags.trace}) {
+    for (const Path& output : {result, flags.html, flags.trace, flags.report, flags.log}) {
       std::error_code absent;
       if (output && input && std::filesystem::equivalent(*output, *input, absent)) {
         Reject("cannot write {}: it holds the {}", *output, kind);

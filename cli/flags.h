@@ -21,6 +21,8 @@ struct Flags {
   std::optional<std::string> validation_labels;
   std::optional<std::string> output;
   bool force = false;
+  std::optional<std::string> report;
+  std::optional<std::string> log;
   std::optional<std::string> checkpoint;
   bool resume = false;
   double checkpoint_seconds = 60;

@@ -8,6 +8,7 @@
 #include "base/fail.h"
 #include "interrupts.h"
 #include "progress_bar.h"
+#include "training_log.h"
 
 namespace snugfit::cli {
 namespace {
@@ -19,38 +20,27 @@ bool Exists(const std::string& path) {
   return std::filesystem::exists(path, error);
 }
 
-// The bar shows what is left to do after `earlier`, so that its speed and its estimate hold.
-FitResult FitShowingProgress(Trainer& trainer, const Dataset& data, const FitResult& earlier,
-                             FunctionRef<bool()> goes_on) {
-  ProgressBar bar;
-  return trainer.Fit(data, [&](Progress progress) {
-    progress.step -= earlier.steps;
-    progress.steps -= earlier.steps;
-    progress.samples -= earlier.samples;
-    bar.Update(progress);
-    return goes_on();
-  });
-}
+using Fitter = FunctionRef<FitResult(const Trainer::OnStep&)>;
 
-FitResult FitWithCheckpoints(Trainer& trainer, const Dataset& data, const FitResult& earlier,
-                             const Flags& flags) {
+// The last checkpoint is written before Fit() goes back to the best weights, so that a longer run
+// can continue from it.
+FitResult FitWithCheckpoints(Trainer& trainer, Fitter fit, const Flags& flags) {
   const std::chrono::duration<double> period(flags.checkpoint_seconds);
   Clock::time_point saved = Clock::now();
-  FitResult fit = FitShowingProgress(trainer, data, earlier, [&] {
-    if (Clock::now() - saved >= period) {
+  FitResult result = fit([&](const Progress& progress) {
+    const bool stops = IsInterrupted();
+    if (stops || progress.ends_run || Clock::now() - saved >= period) {
       trainer.SaveCheckpoint(*flags.checkpoint);
       saved = Clock::now();
     }
-    return !IsInterrupted();
+    return !stops;
   });
-  if (fit.steps > earlier.steps || !Exists(*flags.checkpoint)) {
-    trainer.SaveCheckpoint(*flags.checkpoint);
-  }
+  if (!Exists(*flags.checkpoint)) trainer.SaveCheckpoint(*flags.checkpoint);
   if (IsInterrupted()) {
-    Fail(ErrorCode::kSystem, "interrupted after step {}; --resume continues from {}", fit.steps,
+    Fail(ErrorCode::kSystem, "interrupted after step {}; --resume continues from {}", result.steps,
          *flags.checkpoint);
   }
-  return fit;
+  return result;
 }
 
 std::string UnusedCheckpointBeside(std::string output) {
@@ -86,7 +76,8 @@ void RequireUsableCheckpoint(const Flags& flags) {
     std::error_code error;
     return std::filesystem::weakly_canonical(std::filesystem::absolute(file, error), error);
   };
-  for (const std::optional<std::string>& output : {flags.output, flags.trace}) {
+  for (const std::optional<std::string>& output :
+       {flags.output, flags.trace, flags.report, flags.log}) {
     if (output && resolve(*output) == resolve(path)) {
       Reject("{} cannot be both the checkpoint and an output", path);
     }
@@ -96,15 +87,27 @@ void RequireUsableCheckpoint(const Flags& flags) {
   }
 }
 
-FitResult FitResumably(Trainer& trainer, const Dataset& data, const Flags& flags) {
-  FitResult fit;
-  if (!flags.checkpoint) return FitShowingProgress(trainer, data, fit, [] { return true; });
+FitResult FitResumably(Trainer& trainer, const Dataset& data, const Dataset* validation,
+                       const Flags& flags) {
+  FitResult result;
   if (flags.resume && Exists(*flags.checkpoint)) {
-    fit = trainer.LoadCheckpoint(*flags.checkpoint);
-    fmt::print(stderr, "resuming after step {}\n", fit.steps);
+    result = trainer.LoadCheckpoint(*flags.checkpoint);
+    fmt::print(stderr, "resuming after step {}\n", result.steps);
   }
-  Uninterrupted([&] { fit = FitWithCheckpoints(trainer, data, fit, flags); });
-  return fit;
+  const auto fit = [&](const Trainer::OnStep& goes_on) {
+    TrainingLog log(flags, result.steps);
+    ProgressBar bar(result);
+    const auto on_step = [&](const Progress& progress) {
+      log.Write(progress);
+      bar.Update(progress);
+      return !goes_on || goes_on(progress);
+    };
+    return validation != nullptr ? trainer.Fit(data, *validation, on_step)
+                                 : trainer.Fit(data, on_step);
+  };
+  if (!flags.checkpoint) return fit({});
+  Uninterrupted([&] { result = FitWithCheckpoints(trainer, fit, flags); });
+  return result;
 }
 
 void SaveModel(Trainer& trainer, const Flags& flags) {

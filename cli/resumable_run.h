@@ -11,7 +11,8 @@ namespace snugfit::cli {
 void RequireUsableCheckpoint(const Flags& flags);
 
 // Trains with a progress bar, from and to the checkpoint if there is one.
-FitResult FitResumably(Trainer& trainer, const Dataset& data, const Flags& flags);
+FitResult FitResumably(Trainer& trainer, const Dataset& data, const Dataset* validation,
+                       const Flags& flags);
 
 // If that fails, the error names a checkpoint that holds the trained weights.
 void SaveModel(Trainer& trainer, const Flags& flags);

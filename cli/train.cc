@@ -1,29 +1,50 @@
 #include <fmt/core.h>
 
 #include <chrono>
+#include <filesystem>
 
+#include "base/atomic_file.h"
 #include "base/text.h"
 #include "commands.h"
 #include "resumable_run.h"
+#include "training_log.h"
 
 namespace snugfit::cli {
 namespace {
 
-std::string Describe(const Metrics& metrics) {
-  return fmt::format(
-      "loss {:.4f}{} on {} samples", metrics.loss,
-      metrics.accuracy ? fmt::format(", accuracy {:.2f}%", 100 * *metrics.accuracy) : "",
-      metrics.samples);
-}
-
-// By both measures, since either alone can slip a little while the model gains.
-bool IsWorse(const Metrics& after, const Metrics& before) {
-  return after.loss > before.loss && (!after.accuracy || after.accuracy < before.accuracy);
-}
-
-void AddMetrics(const std::string& suffix, const std::optional<Metrics>& metrics, Json& json) {
-  json["val_loss" + suffix] = metrics ? Json(metrics->loss) : Json();
-  json["val_accuracy" + suffix] = metrics ? OrNull(metrics->accuracy) : Json();
+Result Summarize(const FitResult& fit, double seconds, int64_t arena_bytes) {
+  const FitChoices& choices = fit.choices;
+  Result result{{{"steps", fit.steps},
+                 {"first_loss", OrNull(fit.first_loss)},
+                 {"last_loss", OrNull(fit.last_loss)},
+                 {"epoch_losses", fit.epoch_losses},
+                 {"learning_rate", choices.learning_rate},
+                 {"probe_steps", choices.probe_steps},
+                 {"train_samples", choices.training_samples},
+                 {"val_samples", choices.validation_samples},
+                 {"cached_front", choices.caches_front},
+                 {"kept_step", fit.kept_step},
+                 {"seconds", seconds},
+                 {"arena_bytes", arena_bytes}}};
+  AddValidation("_before", fit.before, result.json);
+  AddValidation("", fit.after, result.json);
+  result.text = fmt::format("{} steps in {:.1f} s, in an arena of {}\n", fit.steps, seconds,
+                            FormatBytes(arena_bytes));
+  if (fit.steps < choices.steps)
+    result.text += "stopped early, since validation had ceased to gain\n";
+  if (fit.steps > 0) {
+    result.text += fmt::format("batch loss {:.4f} at first, {:.4f} at last\n", *fit.first_loss,
+                               *fit.last_loss);
+  }
+  if (fit.kept_step < fit.steps) {
+    result.text +=
+        fmt::format("kept the weights of step {}, which validated best\n", fit.kept_step);
+  }
+  if (fit.after) {
+    result.text +=
+        fmt::format("before: {}\nafter:  {}\n", ToString(*fit.before), ToString(*fit.after));
+  }
+  return result;
 }
 
 }  // namespace
@@ -35,44 +56,33 @@ Result Train(const Flags& flags) {
   const Model model = LoadModel(flags, data.get());
   model.RequireWritable(*flags.output);
   RequireUsableCheckpoint(flags);
-  Trainer trainer(model, flags.options, data.get());
-  trainer.Allocate();
+  if (flags.report) AtomicFile{*flags.report};
+  TrainOptions options = flags.options;
+  if (validation) options.runtime.host_bytes += validation->working_bytes();
+  std::optional<Trainer> trainer(std::in_place, model, options, data.get());
+  trainer->Allocate();
 
-  std::optional<Metrics> before;
-  std::optional<Metrics> after;
-  // A checkpoint is loaded after this, so a resumed run too is compared with the original model.
-  if (validation) before = trainer.Evaluate(*validation);
   const auto start = std::chrono::steady_clock::now();
-  const FitResult fit = FitResumably(trainer, *data, flags);
+  const FitResult fit = FitResumably(*trainer, *data, validation.get(), flags);
   const std::chrono::duration<double> seconds = std::chrono::steady_clock::now() - start;
-  if (validation) after = trainer.Evaluate(*validation);
-
-  Result result{{{"steps", fit.steps},
-                 {"first_loss", OrNull(fit.first_loss)},
-                 {"last_loss", OrNull(fit.last_loss)},
-                 {"epoch_losses", fit.epoch_losses},
-                 {"seconds", seconds.count()},
-                 {"arena_bytes", trainer.arena_bytes()}}};
-  AddMetrics("_before", before, result.json);
-  AddMetrics("", after, result.json);
-  result.text = fmt::format("{} steps in {:.1f} s, in an arena of {}\n", fit.steps, seconds.count(),
-                            FormatBytes(trainer.arena_bytes()));
-  if (fit.steps > 0) {
-    result.text += fmt::format("batch loss {:.4f} at first, {:.4f} at last\n", *fit.first_loss,
-                               *fit.last_loss);
-  }
-  if (validation) {
-    result.text += fmt::format("before: {}\nafter:  {}\n", Describe(*before), Describe(*after));
-  }
-  if (validation && IsWorse(*after, *before) && !flags.force) {
+  Result result = Summarize(fit, seconds.count(), trainer->arena_bytes());
+  if (fit.validates_worse() && !flags.force) {
     result.json["error"] =
         "the tuned model validates worse than the one that came in, so it was not written; try a "
         "lower --lr, or --force";
     result.exit_code = kExitWorse;
-    return result;
+  } else {
+    SaveModel(*trainer, flags);
+    result.text += fmt::format("saved {}\n", *flags.output);
   }
-  SaveModel(trainer, flags);
-  result.text += fmt::format("saved {}\n", *flags.output);
+  if (flags.report) {
+    // Planned anew, so that the page has the arena's memory to be made in.
+    trainer.emplace(model, options, data.get());
+    AtomicFile page(*flags.report);
+    page.Write(RenderHtml(fit, trainer->DescribeMemory(),
+                          std::filesystem::path(*flags.output).filename()));
+    page.Commit();
+  }
   return result;
 }
 
@@ -82,7 +92,7 @@ Result Eval(const Flags& flags) {
   return {{{"samples", metrics.samples},
            {"loss", metrics.loss},
            {"accuracy", OrNull(metrics.accuracy)}},
-          Describe(metrics) + "\n"};
+          ToString(metrics) + "\n"};
 }
 
 }  // namespace snugfit::cli

@@ -19,7 +19,7 @@ int FineTune(const char* model_path, const char* train_path, const char* test_pa
 
   const double before = trainer.Evaluate(*test).accuracy.value_or(0);
   trainer.Fit(*train, [](const snugfit::Progress& progress) {
-    if (progress.ends_epoch) std::printf("loss %.3f\n", progress.loss);
+    if (progress.ends_epoch) std::printf("loss %.3f\n", progress.batch.loss);
     return true;  // false would stop it
   });
   const double after = trainer.Evaluate(*test).accuracy.value_or(0);

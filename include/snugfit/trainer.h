@@ -18,26 +18,65 @@ struct Metrics {
   std::optional<double> accuracy;  // 0 to 1; none for a regression
 };
 
-struct Progress {
-  int64_t step = 0;  // finished so far
+// What Fit() settles before its first step.
+struct FitChoices {
   int64_t steps = 0;
-  int64_t epoch = 0;  // counted from 1
   int64_t epochs = 0;
+  double learning_rate = 0;  // at its peak
+  int64_t probe_steps = 0;   // spent on finding it
+  int64_t training_samples = 0;
+  int64_t validation_samples = 0;
+  bool held_out = false;  // whether those come from the training data
+  bool caches_front = false;
+};
+
+struct Progress {
+  FitChoices choices;
+  int64_t step = 0;     // finished so far
+  int64_t epoch = 0;    // counted from 1
   int64_t samples = 0;  // seen so far
-  double loss = 0;      // of the latest batch, before its update
+  Metrics batch;        // the latest, before its update
+  double learning_rate = 0;
   bool ends_epoch = false;
+  bool ends_run = false;
+  std::optional<Metrics> validation;  // if there was one after this step
+};
+
+// The mean of the batches up to a step, or a validation after it.
+struct CurvePoint {
+  int64_t step = 0;
+  Metrics metrics;
 };
 
 struct FitResult {
   // Later epochs are not listed, so that a long run stays within its budget.
   static constexpr int64_t kMostEpochLosses = 1000;
 
+  FitChoices choices;
   int64_t steps = 0;
   int64_t samples = 0;
+  bool finished = false;  // and not stopped by the caller
   std::optional<double> first_loss;
   std::optional<double> last_loss;
   std::vector<double> epoch_losses;  // the mean of each epoch's batch losses
+  // A long run's curves are thinned to a few hundred points.
+  std::vector<CurvePoint> training_curve;
+  std::vector<CurvePoint> validation_curve;
+
+  // Validations of the weights that came in, and of those that a finished run has kept.
+  std::optional<Metrics> before;
+  std::optional<Metrics> after;
+  int64_t kept_step = 0;
+
+  // By loss and by accuracy, since either alone can slip a little while the model gains.
+  bool validates_worse() const;
 };
+
+std::string ToString(const Metrics& metrics);
+std::string ToString(const FitChoices& choices);
+
+// One self-contained page: the run's curves and its memory plan.
+std::string RenderHtml(const FitResult& fit, const MemoryReport& memory, const std::string& title);
 
 // An array that a step takes: one of the model's inputs, or the target for one of its outputs.
 struct BatchSlot {
@@ -68,8 +107,14 @@ class Trainer {
   // Gives back all but the weights and the optimizer's state, until the next use.
   void ReleaseTransientMemory();
 
-  // The epoch loop. `on_step` may return false to stop it.
-  FitResult Fit(const Dataset& data, const std::function<bool(const Progress&)>& on_step = {});
+  // The epoch loop, with a validation before it, between epochs and after it. `on_step` may return
+  // false to stop it.
+  using OnStep = std::function<bool(const Progress&)>;
+  FitResult Fit(const Dataset& data, const OnStep& on_step = {});
+  FitResult Fit(const Dataset& data, const Dataset& validation, const OnStep& on_step = {});
+  // Has the running Fit(), or else the next, return within a micro-batch and with no step half
+  // done. Safe from any thread, and from a signal handler.
+  void Cancel();
   Metrics Evaluate(const Dataset& data);
 
   // One update, on arrays [samples, ...] in the order of slots(), with up to a batch of samples.
@@ -77,8 +122,20 @@ class Trainer {
   double Step(std::span<const ArrayView> batch);
   const std::vector<BatchSlot>& slots() const;
 
+  // The peak rate from here on.
+  void SetLearningRate(double rate);
+
+  // Weights go by name, in the shape and order in which the file stores them. They are read as
+  // float32, and written from any type.
   std::vector<std::string> TrainableNames() const;
-  Array ReadWeights(const std::string& name);  // as the file stores them
+  Array ReadWeights(const std::string& name);
+  void WriteWeights(const std::string& name, const ArrayView& values);
+
+  // These need TrainOptions::keep_gradients. The first and the last together are a Step().
+  double ComputeGradients(std::span<const ArrayView> batch);
+  Array ReadGradients(const std::string& name);
+  void WriteGradients(const std::string& name, const ArrayView& values);
+  void ApplyGradients();
 
   // The original file with the trained weights, written atomically. It may replace the original.
   void Save(const std::string& path);

@@ -4,6 +4,7 @@
 
 #include <nlohmann/json.hpp>
 
+#include "api/state_json.h"
 #include "base/arithmetic.h"
 #include "base/atomic_file.h"
 #include "base/input_file.h"
@@ -21,8 +22,6 @@ constexpr const char* kChecksum = "checksum";
 constexpr int64_t kLengthBytes = sizeof(uint64_t);
 constexpr int64_t kChecksumBytes = sizeof(uint32_t);
 constexpr int64_t kMostHeaderBytes = 8 * kMiB;
-// Far beyond any run, and far from overflowing.
-constexpr int64_t kMostCount = int64_t{1} << 62;
 
 // JSON holds only UTF-8, and names in model files can be any bytes.
 std::string AsUtf8(const std::string& text) {
@@ -51,41 +50,8 @@ json ListTensors(std::span<const CheckpointTensor> tensors, std::vector<std::str
   return entries;
 }
 
-json EncodeState(const TrainingState& state) {
-  const FitResult& result = state.run.result;
-  json fields;
-  fields["updates"] = state.updates;
-  fields["step_scales"] = state.step_scales;
-  fields["dataset_samples"] = state.run.dataset_samples;
-  fields["planned_steps"] = state.run.planned_steps;
-  fields["epoch_loss"] = state.run.epoch_loss;
-  fields["steps"] = result.steps;
-  fields["samples"] = result.samples;
-  fields["first_loss"] = result.first_loss.value_or(0);
-  fields["last_loss"] = result.last_loss.value_or(0);
-  fields["epoch_losses"] = result.epoch_losses;
-  return fields;
-}
-
-TrainingState DecodeState(const json& fields) {
-  const auto count = [&](const char* key) {
-    const json& value = fields.at(key);
-    if (!value.is_number_unsigned() || value.get<uint64_t>() > kMostCount) {
-      Reject("it is damaged: its '{}' is not a count", key);
-    }
-    return value.get<int64_t>();
-  };
-  TrainingState state{.updates = count("updates")};
-  for (const json& scale : fields.at("step_scales")) state.step_scales.push_back(scale);
-  state.run = {count("dataset_samples"), count("planned_steps"),
-               FitResult{count("steps"), count("samples")}, fields.at("epoch_loss")};
-  FitResult& result = state.run.result;
-  for (const json& loss : fields.at("epoch_losses")) result.epoch_losses.push_back(loss);
-  if (result.steps > 0) {
-    result.first_loss = fields.at("first_loss").get<double>();
-    result.last_loss = fields.at("last_loss").get<double>();
-  }
-  return state;
+uint32_t AddToChecksum(uint32_t crc, std::span<const std::byte> bytes) {
+  return crc32(crc, reinterpret_cast<const Bytef*>(bytes.data()), bytes.size());
 }
 
 const std::string& TextAt(const json& object, const std::string& key) {
@@ -148,16 +114,19 @@ void FindTensors(const json& header, const SharedBytes& data, std::span<Checkpoi
 
 }  // namespace
 
-uint32_t Checksum(const ByteSource& source, uint32_t crc,
-                  const std::function<void(std::span<const std::byte>)>& visit) {
+void ForEachPiece(const ByteSource& source, FunctionRef<void(std::span<const std::byte>)> visit) {
   std::vector<std::byte> buffer(std::min(AtomicFile::kCopyBytes, source.size()));
   for (int64_t offset = 0; offset < source.size(); offset += std::ssize(buffer)) {
     const auto piece =
         std::span(buffer).first(std::min(std::ssize(buffer), source.size() - offset));
     source.Read(offset, piece);
-    crc = crc32(crc, reinterpret_cast<const Bytef*>(piece.data()), piece.size());
-    if (visit) visit(piece);
+    visit(piece);
   }
+}
+
+uint32_t Checksum(const ByteSource& source) {
+  uint32_t crc = 0;
+  ForEachPiece(source, [&](std::span<const std::byte> piece) { crc = AddToChecksum(crc, piece); });
   return crc;
 }
 
@@ -169,7 +138,7 @@ void WriteCheckpoint(const std::string& path, const RunSettings& settings,
   for (const auto& [name, value] : settings) metadata[name] = AsUtf8(value);
   metadata["format"] = kFormat;
   metadata["version"] = kVersion;
-  metadata["state"] = EncodeState(state).dump();
+  metadata["state"] = EncodeState(state);
   std::string text = header.dump();
   text.resize(RoundUp(std::ssize(text), kLengthBytes), ' ');  // aligns the tensors
   const uint64_t length = text.size();
@@ -177,7 +146,10 @@ void WriteCheckpoint(const std::string& path, const RunSettings& settings,
   AtomicFile file(path);
   uint32_t crc = 0;
   const auto write = [&](const SharedBytes& bytes) {
-    crc = Checksum(*bytes, crc, [&](std::span<const std::byte> piece) { file.Write(piece); });
+    ForEachPiece(*bytes, [&](std::span<const std::byte> piece) {
+      crc = AddToChecksum(crc, piece);
+      file.Write(piece);
+    });
   };
   write(BorrowBytes(std::as_bytes(std::span(&length, 1))));
   write(BorrowBytes(std::as_bytes(std::span(text))));
@@ -186,16 +158,18 @@ void WriteCheckpoint(const std::string& path, const RunSettings& settings,
   file.Commit();
 }
 
-TrainingState ReadCheckpoint(const std::string& path, const RunSettings& settings,
-                             std::span<CheckpointTensor> tensors) {
+TrainingState ReadCheckpoint(
+    const std::string& path, const RunSettings& settings,
+    FunctionRef<std::span<CheckpointTensor>(const TrainingState&)> expect) {
   const SharedBytes file = std::make_shared<InputFile>(path);
   try {
     const json header = ReadHeader(*file);
     RequireIntact(file);
     RequireSettings(header[kMetadata], settings);
     const int64_t start = kLengthBytes + HeaderBytes(*file);
-    FindTensors(header, SliceBytes(file, start, file->size() - start), tensors);
-    return DecodeState(json::parse(TextAt(header[kMetadata], "state")));
+    TrainingState state = DecodeState(TextAt(header[kMetadata], "state"));
+    FindTensors(header, SliceBytes(file, start, file->size() - start), expect(state));
+    return state;
   } catch (const json::exception& error) {
     Reject("cannot resume from {}: its header is damaged: {}", path, error.what());
   } catch (const Error& error) {

@@ -3,6 +3,7 @@
 #include <map>
 
 #include "base/byte_source.h"
+#include "base/function_ref.h"
 #include "snugfit/trainer.h"
 
 // The checkpoint file, which docs/checkpoints.md describes.
@@ -11,16 +12,20 @@ namespace snugfit {
 
 // How far a call of Trainer::Fit() has come.
 struct RunPosition {
-  int64_t dataset_samples = 0;  // 0 before the first run
-  int64_t planned_steps = 0;
-  FitResult result;       // its epoch losses are those of whole epochs
-  double epoch_loss = 0;  // the sum over the batches of the present epoch
+  FitResult result;                // its epoch losses are those of whole epochs
+  double epoch_loss = 0;           // the sum over the batches of the present epoch
+  std::optional<CurvePoint> best;  // of its validations
+
+  // Whether the best weights are others than the present ones.
+  bool has_earlier_best() const { return best && best->step < result.steps; }
 };
 
 // All that training has changed, beside the tensors.
 struct TrainingState {
   int64_t updates = 0;
-  std::vector<float> step_scales;  // by trainable, once they are measured
+  bool weights_were_written = false;    // by the caller
+  std::optional<double> learning_rate;  // the peak, once it is chosen
+  std::vector<float> step_scales;       // by trainable, once they are measured
   RunPosition run;
 };
 
@@ -36,13 +41,14 @@ struct CheckpointTensor {
 void WriteCheckpoint(const std::string& path, const RunSettings& settings,
                      const TrainingState& state, std::span<const CheckpointTensor> tensors);
 
-// Verifies the whole file, and then points the floats of each of `tensors` at it. Throws unless it
-// was written with the same settings and tensors.
+// Verifies the whole file, and then points the floats of the tensors that `expect` gives at it.
+// Throws unless it was written with the same settings and tensors.
 TrainingState ReadCheckpoint(const std::string& path, const RunSettings& settings,
-                             std::span<CheckpointTensor> tensors);
+                             FunctionRef<std::span<CheckpointTensor>(const TrainingState&)> expect);
 
-// The CRC-32 of `source`, following on from `crc`. `visit` sees each piece as it is read.
-uint32_t Checksum(const ByteSource& source, uint32_t crc = 0,
-                  const std::function<void(std::span<const std::byte>)>& visit = {});
+// Reads all of `source` through a small buffer.
+void ForEachPiece(const ByteSource& source, FunctionRef<void(std::span<const std::byte>)> visit);
+// The CRC-32 of `source`.
+uint32_t Checksum(const ByteSource& source);
 
 }  // namespace snugfit

@@ -13,12 +13,13 @@ Metrics Evaluate(const Model& model, const Dataset& data, const EvalOptions& opt
   Prune(graph);
 
   ThreadPool pool(ThreadsOf(options.runtime));
-  const Workload workload{[&](int64_t micro_batch) { return AddBatchAxis(graph, micro_batch); },
-                          std::min(options.batch, samples.count()),
-                          BookkeepingBytes(graph, /*trains=*/false) + model.held_bytes()};
+  const Workload workload{
+      [&](int64_t micro_batch) { return AddBatchAxis(graph, micro_batch); },
+      std::min(options.batch, samples.count()),
+      BookkeepingBytes(graph, /*trains=*/false) + model.held_bytes() + data.working_bytes()};
   Workspace workspace(workload, options.runtime, pool);
   return SampleIo(objective, workspace.plan().schedule.split)
-      .Evaluate(workspace.executor(), samples);
+      .Evaluate(workspace.executor(), SampleStream(samples), 0, samples.count());
 }
 
 }  // namespace snugfit

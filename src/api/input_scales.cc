@@ -34,8 +34,8 @@ class MeanSquares final : public SampleIo {
 
 std::vector<float> MeasureStepScales(const Graph& graph, const std::vector<TensorId>& trainables,
                                      const Objective& objective, const BatchSplit& split,
-                                     Executor& executor, const Samples& samples,
-                                     const SampleOrder& order, int64_t count) {
+                                     Executor& executor, const SampleStream& stream,
+                                     int64_t count) {
   const std::vector<bool> per_sample = DependsOnInputs(graph);
   const std::vector<std::vector<int>> readers = graph.Readers();
   std::vector<TensorId> watched;
@@ -53,7 +53,7 @@ std::vector<float> MeasureStepScales(const Graph& graph, const std::vector<Tenso
   }
 
   MeanSquares squares(objective, split, elements);
-  squares.Begin(samples, order, 0, count);
+  squares.Begin(stream, 0, count);
   executor.RunForward(squares, count, watched);
   std::vector<float> scales(trainables.size(), 1);
   for (size_t i = 0; i < rows.size(); ++i) {

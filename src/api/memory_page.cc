@@ -1,9 +1,10 @@
 #include <fmt/core.h>
 
+#include "api/html.h"
 #include "base/text.h"
-#include "snugfit/memory_report.h"
 
 namespace snugfit {
+namespace html {
 namespace {
 
 constexpr double kWidth = 1100;
@@ -12,28 +13,6 @@ constexpr double kMargin = 76;
 
 // The Okabe-Ito colours, which stay apart for colour-blind readers. In the order of Role.
 constexpr std::array kColours = {"#56b4e9", "#8c8c8c", "#e69f00", "#d55e00", "#cc79a7", "#009e73"};
-
-constexpr std::string_view kStyle = R"(
-body { font: 15px/1.5 system-ui, sans-serif; color: #222; background: #fff; margin: 24px auto;
-       max-width: 1200px; padding: 0 16px }
-h1 { font-size: 22px; margin: 0; overflow-wrap: anywhere }
-p { margin: 4px 0 12px }
-svg { width: 100% }
-svg text { font-size: 13px; fill: #444 }
-rect { stroke: #fff; stroke-width: .4 }
-rect:hover { stroke: #000; stroke-width: 1.5 }
-.legend span { margin-right: 20px; white-space: nowrap }
-.legend i { display: inline-block; width: 12px; height: 12px; margin-right: 6px }
-)";
-
-std::string Escape(std::string_view text) {
-  std::string escaped;
-  for (const char c : text) {
-    const bool special = std::string_view("&<>\"'").find(c) != std::string_view::npos;
-    escaped += special ? fmt::format("&#{};", static_cast<int>(c)) : std::string(1, c);
-  }
-  return escaped;
-}
 
 // The persistent region never changes, so it is drawn as a strip of at most a tenth of the height.
 class Chart {
@@ -73,11 +52,6 @@ class Chart {
     return (kHeight - strip) * (1 - (at - persistent) / transient);
   }
 
-  static std::string Label(double x, double y, std::string_view anchor, const std::string& text) {
-    return fmt::format(R"(<text x="{:.1f}" y="{:.1f}" text-anchor="{}">{}</text>)", x, y, anchor,
-                       text);
-  }
-
   std::string Rectangle(const ArenaBlock& block) const {
     const auto role = static_cast<size_t>(block.role);
     const double top = Y(block.offset + block.bytes);
@@ -100,20 +74,24 @@ class Chart {
 
 }  // namespace
 
-std::string RenderHtml(const MemoryReport& report, const std::string& title) {
+std::string MemorySection(const MemoryReport& report) {
   std::string legend;
   for (size_t role = 0; role < kRoleNames.size(); ++role) {
-    legend += fmt::format(R"(<span><i style="background:{}"></i>{} {}</span> )", kColours[role],
-                          kRoleNames[role], FormatBytes(report.role_bytes[role]));
+    legend += LegendEntry(kColours[role], fmt::format("{} {}", kRoleNames[role],
+                                                      FormatBytes(report.role_bytes[role])));
   }
   return fmt::format(
-      "<!doctype html>\n<html lang=\"en\"><meta charset=\"utf-8\"><title>{0}: memory plan</title>\n"
-      "<meta name=\"viewport\" content=\"width=device-width\"><style>{1}</style>\n<h1>{0}</h1>\n"
-      "<p>An arena of {2} over one step: micro-batch {3}, lanes {4}, recomputed steps {5}. "
+      "<p>An arena of {} over one step: micro-batch {}, lanes {}, recomputed steps {}. "
       "The weights' strip is not to scale. Point at a block to see its name.</p>\n"
-      "<p class=\"legend\">{6}</p>\n{7}</html>\n",
-      Escape(title), kStyle, FormatBytes(report.arena_bytes), report.plan.micro_batch,
-      report.plan.lanes, report.plan.recomputed_steps, legend, Chart(report).Render());
+      "<p class=\"legend\">{}</p>\n{}",
+      FormatBytes(report.arena_bytes), report.plan.micro_batch, report.plan.lanes,
+      report.plan.recomputed_steps, legend, Chart(report).Render());
+}
+
+}  // namespace html
+
+std::string RenderHtml(const MemoryReport& report, const std::string& title) {
+  return html::Page(title, "memory plan", html::MemorySection(report));
 }
 
 }  // namespace snugfit

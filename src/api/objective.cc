@@ -2,6 +2,7 @@
 
 #include <utility>
 
+#include "api/class_balance.h"
 #include "api/columns.h"
 #include "api/import.h"
 #include "base/arithmetic.h"
@@ -53,7 +54,7 @@ InputShapes InputShapesOf(const Model& model, const Dataset& data, const InputSh
 }
 
 Objective::Objective(Model source, const EvalOptions& options, const Dataset* data)
-    : model(std::move(source)) {
+    : model(std::move(source)), sums_over_batch(options.sum_over_batch) {
   if (options.batch < 1 || options.batch > kMostBatch) {
     Reject("a batch can have 1 to {} samples, not {}", kMostBatch, options.batch);
   }
@@ -75,10 +76,20 @@ Objective::Objective(Model source, const EvalOptions& options, const Dataset* da
                                                            output.shape(), model.format() == "onnx")
                                             : GuessTargetForm(output, options.loss);
     graph.current_origin = {.name = "loss"};
-    const LossTerm term = AddLoss(output, name, form, options.loss);
+    LossOptions loss{options.loss.value_or(DefaultLoss(output, form)),
+                     options.label_smoothing,
+                     {options.class_weights.begin(), options.class_weights.end()}};
+    if (options.balance_classes && data != nullptr) {
+      loss.class_weights =
+          BalancedWeights(*data, *columns[index], output.shape(), form, *loss.loss);
+    }
+    const LossTerm term = AddLoss(output, name, form, loss);
     const int64_t classes = term.scores.dim(1);
     slots.push_back({name, term.target.type(), form.class_axis ? classes : 0});
     terms.push_back({index, term.loss, term.terms, term.scores.dim(0), classes, term.threshold});
+    if (form.class_axis && term.loss == Loss::kCrossEntropy) {
+      terms.back().label_weights = std::move(loss.class_weights);
+    }
     graph.outputs.insert(graph.outputs.end(), {term.sum.id(), term.scores.id(), term.truth.id()});
     sums.push_back(term.sum);
   }

@@ -22,6 +22,8 @@ struct Objective {
     int64_t rows;      // of scores and of truth
     int64_t classes;
     float threshold;
+    // Where the mean is weighted by each label's class.
+    std::vector<float> label_weights;
   };
 
   // `data`, which may be null, settles open shapes and the form of the targets.
@@ -33,6 +35,7 @@ struct Objective {
   Graph graph;
   std::vector<BatchSlot> slots;
   std::vector<Term> terms;
+  bool sums_over_batch;
   // Inputs that all samples share, by slot, where the graph's structure depends on them.
   std::map<int, Array> fixed_inputs;
 };

@@ -12,57 +12,86 @@ SampleIo::SampleIo(const Objective& objective, const BatchSplit& split)
       tallies_(split.lanes),
       scales_(objective.terms.size()) {}
 
-void SampleIo::Begin(const Samples& samples, const SampleOrder& order, int64_t first,
-                     int64_t count) {
-  samples_ = &samples;
-  order_ = order;
+void SampleIo::Begin(const SampleStream& stream, int64_t first, int64_t count) {
+  stream_ = stream;
   first_ = first;
-  judges_ = false;
+  count_ = count;
+  const Samples& samples = *stream.samples;
+  const int64_t hinted = std::min(first + 2 * count, stream.order.size());
+  for (int64_t position = first == 0 ? 0 : first + count; position < hinted; ++position) {
+    samples.Prefetch(stream.order[position]);
+  }
   std::ranges::fill(tallies_, Tally{});
   for (size_t index = 0; index < scales_.size(); ++index) {
     const Objective::Term& term = objective_.terms[index];
     const int slot = objective_.first_target() + static_cast<int>(index);
-    int64_t rows = count * term.rows;
-    if (samples.has_ignored_labels() && objective_.slots[slot].classes > 0) {
+    auto rows = static_cast<double>(count * term.rows);
+    if ((samples.has_ignored_labels() && objective_.slots[slot].classes > 0) ||
+        !term.label_weights.empty()) {
       rows = 0;
-      for (int64_t i = 0; i < count; ++i) rows += samples.CountLabels(slot, order[first + i]);
+      for (int64_t i = 0; i < count; ++i) {
+        rows += samples.WeighLabels(slot, stream.order[first + i], term.label_weights);
+      }
     }
-    const int64_t summands = rows * (term.summands / term.rows);
-    scales_[index] = summands == 0 ? 0 : 1 / static_cast<double>(summands);
+    const int64_t summands_in_row = term.summands / term.rows;
+    const double whole = objective_.sums_over_batch ? static_cast<double>(count) : 1;
+    scales_[index] = rows == 0 ? 0 : whole / (rows * static_cast<double>(summands_in_row));
   }
 }
 
-double SampleIo::MeanLoss() const {
-  double loss = 0;
-  for (const Tally& tally : tallies_) loss += tally.loss;
-  return loss;
-}
-
-Metrics SampleIo::Evaluate(Executor& executor, const Samples& samples) {
-  Begin(samples, {}, 0, samples.count());
-  judges_ = true;
-  executor.RunForward(*this, samples.count());
+Metrics SampleIo::metrics() const {
   Tally all;
   for (const Tally& tally : tallies_) {
+    all.loss += tally.loss;
     all.right += tally.right;
     all.judged += tally.judged;
   }
-  Metrics metrics{samples.count(), MeanLoss()};
-  if (all.judged > 0)
+  Metrics metrics{count_, all.loss};
+  if (all.judged > 0) {
     metrics.accuracy = static_cast<double>(all.right) / static_cast<double>(all.judged);
+  }
   return metrics;
+}
+
+Metrics SampleIo::Evaluate(Executor& executor, const SampleStream& stream, int64_t first,
+                           int64_t count) {
+  Begin(stream, first, count);
+  executor.RunForward(*this, count_);
+  return metrics();
 }
 
 // A short micro-batch is filled up with its first sample, at a scale of zero. Zeros would not do:
 // they can give a NaN, which no scale removes.
+int64_t SampleIo::SampleAt(const MicroBatch& samples, int64_t place) const {
+  return stream_->order[first_ + samples.first + (place < samples.count ? place : 0)];
+}
+
+bool SampleIo::Recalls(const MicroBatch& samples) {
+  if (!stream_ || stream_->cache == nullptr) return false;
+  for (int64_t i = 0; i < samples.count; ++i) {
+    if (!stream_->cache->Holds(SampleAt(samples, i))) return false;
+  }
+  return true;
+}
+
+void SampleIo::Remember(int index, const MicroBatch& samples, std::byte* value) {
+  FrontCache* const cache = stream_->cache;
+  if (cache == nullptr) return;
+  for (int64_t i = 0; i < (samples.recalled ? micro_batch_ : samples.count); ++i) {
+    std::byte* const own = value + i * cache->BytesOf(index);
+    samples.recalled ? cache->Read(SampleAt(samples, i), index, own)
+                     : cache->Write(SampleAt(samples, i), index, own);
+  }
+}
+
 void SampleIo::Feed(int input, const MicroBatch& samples, std::span<std::byte> target) {
   const auto slots = std::ssize(objective_.slots);
   if (input < slots) {
     const int64_t bytes = objective_.slots[input].sample.bytes();
     samples.pool->ParallelRange(micro_batch_, bytes / 4, [&](int64_t begin, int64_t end) {
       for (int64_t i = begin; i < end; ++i) {
-        const int64_t position = first_ + samples.first + (i < samples.count ? i : 0);
-        samples_->Read(input, order_[position], target.data() + i * bytes);
+        stream_->samples->Read(input, SampleAt(samples, i), stream_->order.draw(),
+                               target.data() + i * bytes);
       }
     });
   } else if (input < slots + std::ssize(scales_)) {
@@ -75,6 +104,10 @@ void SampleIo::Feed(int input, const MicroBatch& samples, std::span<std::byte> t
 }
 
 void SampleIo::Fetch(const MicroBatch& samples, std::span<const Port> outputs) {
+  if (cancelled_ != nullptr && *cancelled_) throw Cancelled();
+  if (stream_->cache != nullptr && !samples.recalled) {
+    for (int64_t i = 0; i < samples.count; ++i) stream_->cache->Complete(SampleAt(samples, i));
+  }
   Tally& tally = tallies_[samples.lane];
   for (size_t term = 0; term < scales_.size(); ++term) {
     const Port* ports = &outputs[term * Objective::kOutputsPerTerm];
@@ -82,11 +115,11 @@ void SampleIo::Fetch(const MicroBatch& samples, std::span<const Port> outputs) {
     for (int64_t i = 0; i < samples.count; ++i) {
       if (!std::isfinite(sums[i])) {
         Fail(ErrorCode::kNonFinite, "the loss is not finite ({} for sample {})", sums[i],
-             order_[first_ + samples.first + i]);
+             SampleAt(samples, i));
       }
       tally.loss += sums[i] * scales_[term];
     }
-    if (judges_) Judge(term, samples.count, ports[1], ports[2], tally);
+    Judge(term, samples.count, ports[1], ports[2], tally);
   }
 }
 

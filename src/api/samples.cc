@@ -15,9 +15,14 @@ int64_t Samples::FirstElement(int slot, int64_t sample) const {
   return ArrayType(slot).shape[0] == 1 ? 0 : sample * objective_.slots[slot].sample.elements();
 }
 
-void Samples::Read(int slot, int64_t sample, std::byte* target) const {
+void Samples::Read(int slot, int64_t sample, std::optional<uint64_t> draw,
+                   std::byte* target) const {
   const TensorType& type = objective_.slots[slot].sample;
-  ReadElements(slot, FirstElement(slot, sample), type.elements(), type.dtype, target);
+  if (draw && augments()) {
+    ReadAugmented(slot, ArrayType(slot).shape[0] == 1 ? 0 : sample, *draw, type.dtype, target);
+  } else {
+    ReadElements(slot, FirstElement(slot, sample), type.elements(), type.dtype, target);
+  }
   if (type.dtype == DType::kFloat32 && IsFloat(ArrayType(slot).dtype) &&
       !cpu::AllFinite(reinterpret_cast<const float*>(target), type.elements())) {
     Reject("sample {} of '{}' holds a value that is not finite", sample, ArrayName(slot));
@@ -34,12 +39,14 @@ void Samples::ForEachNumber(int slot, int64_t first, int64_t count,
   }
 }
 
-int64_t Samples::CountLabels(int slot, int64_t sample) const {
-  int64_t counted = 0;
-  ForEachNumber(
-      slot, FirstElement(slot, sample), objective_.slots[slot].sample.elements(),
-      [&](int64_t /*index*/, double label) { counted += label != kIgnoredLabel ? 1 : 0; });
-  return counted;
+double Samples::WeighLabels(int slot, int64_t sample, std::span<const float> weights) const {
+  double sum = 0;
+  ForEachNumber(slot, FirstElement(slot, sample), objective_.slots[slot].sample.elements(),
+                [&](int64_t /*index*/, double label) {
+                  const auto index = static_cast<size_t>(static_cast<int64_t>(label));
+                  if (label != kIgnoredLabel) sum += index < weights.size() ? weights[index] : 1;
+                });
+  return sum;
 }
 
 void Samples::ValidateType(int slot) const {

@@ -12,11 +12,16 @@ class Samples {
 
   int64_t count() const { return count_; }
 
-  // One sample of a slot, in the slot's type. Throws if a float in it is not finite.
-  void Read(int slot, int64_t sample, std::byte* target) const;
+  // One sample of a slot, in the slot's type, and augmented if there is a `draw`. Throws if a float
+  // in it is not finite.
+  void Read(int slot, int64_t sample, std::optional<uint64_t> draw, std::byte* target) const;
+  // See Dataset.
+  virtual bool augments() const { return false; }
+  virtual void Prefetch(int64_t /*sample*/) const {}
 
-  // Of the labels in one sample of a slot, how many are not to be ignored.
-  int64_t CountLabels(int slot, int64_t sample) const;
+  // The sum of the weights of the labels in one sample of a slot. Without weights, each that is not
+  // to be ignored has 1.
+  double WeighLabels(int slot, int64_t sample, std::span<const float> weights) const;
   bool has_ignored_labels() const { return has_ignored_labels_; }
 
  protected:
@@ -29,6 +34,8 @@ class Samples {
   virtual const std::string& ArrayName(int slot) const = 0;
   virtual void ReadElements(int slot, int64_t first, int64_t count, DType dtype,
                             void* target) const = 0;
+  virtual void ReadAugmented(int /*slot*/, int64_t /*sample*/, uint64_t /*draw*/, DType /*dtype*/,
+                             void* /*target*/) const {}
 
   const Objective& objective_;
 
@@ -49,7 +56,14 @@ class DatasetSamples final : public Samples {
  public:
   DatasetSamples(const Objective& objective, const Dataset& data);
 
+  bool augments() const override { return data_.augments(); }
+  void Prefetch(int64_t sample) const override { data_.Prefetch(sample); }
+
  private:
+  void ReadAugmented(int slot, int64_t sample, uint64_t draw, DType dtype,
+                     void* target) const override {
+    data_.ReadAugmented(columns_[slot], sample, draw, dtype, target);
+  }
   const TensorType& ArrayType(int slot) const override;
   const std::string& ArrayName(int slot) const override;
   void ReadElements(int slot, int64_t first, int64_t count, DType dtype,

@@ -7,6 +7,17 @@
 #include "train/weights.h"
 
 namespace snugfit {
+namespace {
+
+void KeepThoseOf(const std::vector<int>& nodes, const Graph& graph, std::vector<TensorId>& ids) {
+  for (const Layer& layer : LayersWithConstants(graph)) {
+    if (std::ranges::count(nodes, layer.origin.index) > 0) continue;
+    for (const TensorId id : layer.constants) std::erase(ids, id);
+  }
+  if (ids.empty()) Reject("none of the chosen operators has a weight to train");
+}
+
+}  // namespace
 
 TunedWeights::TunedWeights(Graph& graph, const TrainOptions& options, bool has_new_head)
     : graph_(graph) {
@@ -16,6 +27,7 @@ TunedWeights::TunedWeights(Graph& graph, const TrainOptions& options, bool has_n
   ids_ = SelectTrainables(graph, choice);
   adapters_ = AddAdapters(graph, SelectAdapted(graph, choice), options.seed);
   for (const Adapter& adapter : adapters_) ids_.insert(ids_.end(), {adapter.a, adapter.b});
+  if (options.trainable_nodes) KeepThoseOf(*options.trainable_nodes, graph, ids_);
   if (ids_.empty()) Reject("the model has no weights to train");
   for (const TensorId id : ids_) {
     graph.tensors[id].kind = TensorKind::kTrainable;

@@ -55,6 +55,8 @@ Workspace::Workspace(Workload workload, const RuntimeOptions& options, ThreadPoo
       options.memory_budget_bytes ? *options.memory_budget_bytes : AvailableMemoryBytes();
   plan_ = Compile(request_, budget - outside_bytes_);
   const int64_t needed = plan_.arena_bytes() + outside_bytes_;
+  // What is merely free is the other programs' too.
+  spare_bytes_ = (budget - needed) / (options.memory_budget_bytes ? 1 : 8);
   if (needed <= budget) return;
   throw BudgetError(
       fmt::format("{} {} is too little: this needs at least {} bytes ({}), of which {} are weights "

@@ -26,6 +26,8 @@ class Workspace {
   Workspace(Workload workload, const RuntimeOptions& options, ThreadPool& pool);
 
   const Plan& plan() const { return plan_; }
+  // What may be taken beside the plan, for things that merely save time.
+  int64_t spare_bytes() const { return spare_bytes_; }
   MemoryReport DescribeMemory() const;
 
   void Allocate(std::span<std::byte> arena);
@@ -43,6 +45,7 @@ class Workspace {
   Profiler* profiler_;
   CompileRequest request_;
   int64_t outside_bytes_;
+  int64_t spare_bytes_ = 0;
   Plan plan_;
   std::unique_ptr<Executor> executor_;
 };

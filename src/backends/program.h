@@ -56,6 +56,7 @@ struct Task {
   int64_t strided_columns = 0;  // the first output may have gaps between rows of this length
   bool can_accumulate = false;  // honours KernelCall::accumulates
   bool joins_lanes = false;     // runs once, after the last micro-batch of every lane
+  int remembered = -1;          // op::Remember::index
   NodeOrigin origin;
 };
 

@@ -21,9 +21,8 @@ std::string SpillFolder() {
 [[noreturn]] void FailSpilling() {
   const char* cause = std::strerror(errno);
   Fail(ErrorCode::kSystem,
-       "cannot unpack the data into {}: {}. Set TMPDIR to a folder with room, or store the data "
-       "uncompressed and in C order",
-       SpillFolder(), cause);
+       "cannot write a temporary file in {}: {}. Set TMPDIR to a folder with room", SpillFolder(),
+       cause);
 }
 
 }  // namespace

@@ -9,6 +9,7 @@
 #include "graph/ops/normalize.h"
 #include "graph/ops/pool.h"
 #include "graph/ops/reduce.h"
+#include "graph/ops/remember.h"
 #include "graph/ops/resample.h"
 #include "graph/ops/softmax.h"
 #include "graph/ops/top_k.h"
@@ -126,7 +127,7 @@ const BatchingRules& AllBatchingRules() {
               PassLeadingAxes<op::Pool>, PassLeadingAxes<op::Softmax>);
     rules.Add(PassLeadingAxes<op::Unary>, PassLeadingAxes<op::Clamp>, PassLeadingAxes<op::Cast>);
     rules.Add(PassLeadingAxes<op::Normalize>, PassLeadingAxes<op::TopK>,
-              PassLeadingAxes<op::FlatIndex>);
+              PassLeadingAxes<op::FlatIndex>, PassLeadingAxes<op::Remember>);
     rules.Add(AlignInputs<op::Binary>, AlignInputs<op::Select>, AlignInputs<op::MatMul>);
     rules.Add(ShiftAxis<op::Concat>, ShiftAxis<op::CumSum>, ShiftAxis<op::Resample>);
     rules.Add(ExpandInputs<op::CrossEntropy>, BatchAttention, BatchGather, BatchScatter,

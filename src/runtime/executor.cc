@@ -62,6 +62,7 @@ struct Executor::Pass {
   Io* io = nullptr;
   int64_t samples = 0;
   int active_lanes = 1;
+  int stages = kAllStages;
   std::span<const TensorId> watched;
 
   Pass() = default;
@@ -83,7 +84,11 @@ Executor::Executor(const Plan& plan, Executor&& previous)
 
 Executor::Executor(const Plan& plan, ThreadPool& pool, std::unique_ptr<Arena> arena,
                    const Plan* previous)
-    : plan_(plan), pool_(pool), arena_(std::move(arena)), ports_(plan.schedule.split.lanes) {
+    : plan_(plan),
+      pool_(pool),
+      arena_(std::move(arena)),
+      ports_(plan.schedule.split.lanes),
+      stages_(StagesOf(plan.schedule)) {
   const Schedule& schedule = plan.schedule;
   Ensure(pool.threads() == schedule.split.threads, "the plan was made for this pool");
   for (const Step& step : schedule.steps) {
@@ -109,11 +114,12 @@ Port Executor::PortOf(const Operand& operand, int lane) const {
           home.row_stride, plan_.schedule.buffers[operand.buffer].accumulator};
 }
 
-void Executor::Run(Io& io, int64_t samples) {
+void Executor::Run(Io& io, int64_t samples, int stages) {
   const Schedule& schedule = plan_.schedule;
   Ensure(samples >= 1 && samples <= schedule.split.batch, "a step has at most a batch of samples");
   const FlushDenormals flush;
-  const Pass pass(io, samples, schedule.split);
+  Pass pass(io, samples, schedule.split);
+  pass.stages = stages;
   RunBody(pass, schedule.End(Phase::kBody));
   RunSteps(pass, schedule.Begin(Phase::kEpilogue), schedule.End(Phase::kEpilogue), {});
 }
@@ -134,14 +140,18 @@ void Executor::RunBody(const Pass& pass, int end) {
   ThreadPool* const helpers = schedule.split.lanes == 1 ? &pool_ : &alone_;
   pool_.ParallelFor(pass.active_lanes, [&](int64_t lane, int /*thread*/) {
     for (int64_t first = lane * size; first < pass.samples; first += schedule.split.lanes * size) {
-      RunSteps(pass, schedule.Begin(Phase::kBody), end,
-               {first, std::min(size, pass.samples - first), static_cast<int>(lane), helpers});
+      MicroBatch samples{first, std::min(size, pass.samples - first), static_cast<int>(lane),
+                         helpers};
+      samples.recalled = pass.io->Recalls(samples);
+      RunSteps(pass, schedule.Begin(Phase::kBody), end, samples);
     }
   });
 }
 
 void Executor::RunSteps(const Pass& pass, int begin, int end, const MicroBatch& samples) {
+  const int stages = samples.recalled ? pass.stages & ~kFrontStage : pass.stages;
   for (int index = begin; index < end; ++index) {
+    if ((stages_[index] & stages) == 0) continue;
     profiler_ != nullptr ? ProfileStep(pass, index, samples) : RunStep(pass, index, samples);
     for (int watched = 0; watched < std::ssize(pass.watched); ++watched) {
       const std::optional<Operand>& place = plan_.places[pass.watched[watched]];
@@ -179,6 +189,10 @@ void Executor::RunStep(const Pass& pass, int index, const MicroBatch& samples) {
     return pass.io->Feed(static_cast<int>(input), samples,
                          {outputs[0].data, static_cast<size_t>(buffer.bytes)});
   }
+  const int remembered = step.task->remembered;
+  if (remembered >= 0 && samples.recalled) {
+    return pass.io->Remember(remembered, samples, outputs[0].data);
+  }
   const int scratch = plan_.storage.scratch_slots[index];
   const bool shared = schedule.split.ThreadsIn(schedule.PhaseOf(index)) > 1;
   try {
@@ -199,6 +213,7 @@ void Executor::RunStep(const Pass& pass, int index, const MicroBatch& samples) {
     Fail(error.code(), "{} (node {}, '{}'): {}", step.task->name, origin.index, origin.name,
          error.what());
   }
+  if (remembered >= 0) pass.io->Remember(remembered, samples, outputs[0].data);
 }
 
 SharedBytes Executor::StoredWeights(TensorId id) const {

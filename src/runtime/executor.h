@@ -4,6 +4,7 @@
 
 #include "runtime/arena.h"
 #include "runtime/plan.h"
+#include "runtime/stages.h"
 #include "snugfit/profiler.h"
 
 namespace snugfit {
@@ -14,6 +15,7 @@ struct MicroBatch {
   int64_t count = 0;
   int lane = 0;
   ThreadPool* pool = nullptr;  // the threads that may help with it
+  bool recalled = false;       // see Io::Recalls()
 };
 
 // The caller's side of a run. Lanes call it from their own threads. If it throws, the run stops;
@@ -26,6 +28,11 @@ class Io {
   virtual void Fetch(const MicroBatch& samples, std::span<const Port> outputs) = 0;
   // See Executor::RunForward().
   virtual void Observe(int /*watched*/, const MicroBatch& /*samples*/, const float* /*values*/) {}
+
+  // Whether it holds every op::Remember value of these samples, so that the front can be skipped.
+  virtual bool Recalls(const MicroBatch& /*samples*/) { return false; }
+  // Fills in such a value if the front was skipped, and else may keep it.
+  virtual void Remember(int /*index*/, const MicroBatch& /*samples*/, std::byte* /*value*/) {}
 };
 
 // Runs a plan. Every address is worked out at construction, so a step allocates nothing.
@@ -41,7 +48,7 @@ class Executor {
   Executor(const Plan& plan, Executor&& previous);
 
   // One step on at most a batch of samples.
-  void Run(Io& io, int64_t samples = 1);
+  void Run(Io& io, int64_t samples = 1, int stages = kAllStages);
   // Any number of samples, only as far as the outputs: validation needs no plan of its own. Shows
   // each `watched` tensor to Io::Observe() as it is computed.
   void RunForward(Io& io, int64_t samples, std::span<const TensorId> watched = {});
@@ -74,6 +81,7 @@ class Executor {
   std::unique_ptr<Arena> arena_;
   std::vector<int> first_port_;           // by step
   std::vector<std::vector<Port>> ports_;  // by lane: each step's inputs, then its outputs
+  std::vector<Stage> stages_;             // by step
   int forward_end_ = 0;
   Profiler* profiler_ = nullptr;
 };

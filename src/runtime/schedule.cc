@@ -77,12 +77,13 @@ class PhaseSorter {
     Phase phase = Inflates(step, buffers_) ? Phase::kPrologue : Phase::kSetup;
     for (const Operand& input : step.inputs) phase = std::max(phase, phase_of_[input.buffer]);
     if (step.kind == Step::Kind::kFetch) phase = Phase::kBody;
-    if (step.task->joins_lanes) phase = phase_of_[step.inputs[0].buffer] = Phase::kEpilogue;
+    if (step.task->joins_lanes) phase = Phase::kEpilogue;
     // Without a loop, there is nothing to gain from computing anything ahead.
     if (phase == Phase::kPrologue && !loops_) phase = Phase::kBody;
 
     for (const Operand& input : step.inputs) Fill(input.buffer);
     for (const BufferId output : step.outputs) phase_of_[output] = phase;
+    for (const int port : step.task->mutated) phase_of_[step.inputs[port].buffer] = phase;
     In(phase).push_back(std::move(step));
   }
 

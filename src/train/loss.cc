@@ -4,6 +4,7 @@
 
 #include "base/fail.h"
 #include "graph/ops/elementwise.h"
+#include "graph/ops/indexing.h"
 #include "graph/ops/movement.h"
 #include "graph/ops/reduce.h"
 #include "graph/ops/softmax.h"
@@ -74,21 +75,81 @@ Value ElementLosses(Loss loss, bool on_logits, Value scores, Value truth) {
   return -(truth * log(scores) + (1 - truth) * log(1 - scores));
 }
 
-Loss DefaultLoss(const Ending& ending, TargetForm form) {
-  if (form.class_axis || ending.softmax()) return Loss::kCrossEntropy;
-  return ending.sigmoid() ? Loss::kBinaryCrossEntropy : Loss::kMeanSquaredError;
+Value ClassWeights(Graph& graph, const LossOptions& options) {
+  return graph.AddConstant(Array({std::ssize(options.class_weights)}, options.class_weights));
+}
+
+// 1 for each row whose label counts, and 0 for the others.
+Value Counted(Value labels) {
+  return Cast(Less(Scalar(labels, kIgnoredLabel), Reshape(labels, {-1, 1})), DType::kFloat32);
+}
+
+Value Smoothed(Value truth, double smoothing, int64_t classes) {
+  return truth * (1 - smoothing) + smoothing / static_cast<double>(classes);
+}
+
+// -sum(weight * truth * log(softmax(scores))), over the classes.
+Value DistributionLosses(Value scores, Value truth, const LossOptions& options) {
+  if (!options.class_weights.empty()) truth = truth * ClassWeights(scores.graph(), options);
+  return -(truth * LogSoftmax(scores));
+}
+
+Value LabelLossSum(Value scores, Value labels, const LossOptions& options) {
+  Value losses = scores.graph().ApplyOne(op::CrossEntropy{}, {scores, labels});
+  if (!options.class_weights.empty()) {
+    losses = losses * Gather(ClassWeights(scores.graph(), options), Clamp(labels, 0), 0);
+  }
+  const Value sum = ReduceAll(ReduceKind::kSum, losses);
+  if (options.smoothing == 0) return sum;
+  const Value uniform = Counted(labels) * (options.smoothing / static_cast<double>(scores.dim(-1)));
+  return sum * (1 - options.smoothing) +
+         ReduceAll(ReduceKind::kSum, DistributionLosses(scores, uniform, options));
+}
+
+Value WeightedElementLosses(Loss loss, bool on_logits, Value scores, Value truth,
+                            const LossOptions& options) {
+  const Value losses =
+      ElementLosses(loss, on_logits, scores, Smoothed(truth, options.smoothing, 2));
+  const std::vector<float>& weights = options.class_weights;
+  return weights.empty() ? losses : losses * (truth * (weights[1] - weights[0]) + weights[0]);
+}
+
+void RequireSuitable(const LossOptions& options, Loss loss, int64_t classes,
+                     const std::string& name) {
+  const std::vector<float>& weights = options.class_weights;
+  if (!(options.smoothing >= 0 && options.smoothing < 1)) {
+    Reject("label smoothing is from 0 to under 1, not {}", options.smoothing);
+  }
+  if (loss == Loss::kMeanSquaredError && (options.smoothing > 0 || !weights.empty())) {
+    Reject("output '{}' has a squared error, which takes no label smoothing or class weights",
+           name);
+  }
+  if (loss == Loss::kBinaryCrossEntropy) classes = 2;
+  if (!weights.empty() && std::ssize(weights) != classes) {
+    Reject("there are {} class weights, but output '{}' has {} classes", weights.size(), name,
+           classes);
+  }
+  for (const float weight : weights) {
+    if (!(weight >= 0 && weight < kInfinity)) Reject("a class weight cannot be {}", weight);
+  }
 }
 
 }  // namespace
 
+Loss DefaultLoss(Value output, TargetForm form) {
+  const Ending ending(output);
+  if (form.class_axis || ending.softmax()) return Loss::kCrossEntropy;
+  return ending.sigmoid() ? Loss::kBinaryCrossEntropy : Loss::kMeanSquaredError;
+}
+
 LossTerm AddLoss(Value output, const std::string& name, TargetForm form,
-                 std::optional<Loss> named) {
+                 const LossOptions& options) {
   if (!IsFloat(output.dtype()) || output.type().elements() == 0) {
     Reject("output '{}' is {}, which cannot have a loss", name, ToString(output.type()));
   }
   Graph& graph = output.graph();
   const Ending ending(output);
-  const Loss loss = named.value_or(DefaultLoss(ending, form));
+  const Loss loss = options.loss.value_or(DefaultLoss(output, form));
   if (loss == Loss::kBinaryCrossEntropy && ending.softmax() &&
       ending.activated().ProducedBy<op::Softmax>()->log) {
     Reject("output '{}' ends in a log-softmax, which binary cross-entropy cannot take", name);
@@ -118,22 +179,23 @@ LossTerm AddLoss(Value output, const std::string& name, TargetForm form,
   }
 
   const int64_t classes = scores.dim(-1);
+  RequireSuitable(options, loss, classes, name);
   Value losses = scores;
   if (loss == Loss::kCrossEntropy) {
     if (classes < 2) Reject("output '{}' has one class; use binary cross-entropy for it", name);
-    losses = form.class_axis ? graph.ApplyOne(op::CrossEntropy{}, {scores, truth})
-                             : -(truth * LogSoftmax(scores));
+    losses = form.class_axis
+                 ? LabelLossSum(scores, truth, options)
+                 : DistributionLosses(scores, Smoothed(truth, options.smoothing, classes), options);
   } else if (form.class_axis) {
-    const Value counted = Less(Scalar(truth, kIgnoredLabel), Reshape(truth, {-1, 1}));
-    losses = ElementLosses(loss, on_logits, scores, OneHot(truth, classes)) *
-             Cast(counted, DType::kFloat32);
+    losses = WeightedElementLosses(loss, on_logits, scores, OneHot(truth, classes), options) *
+             Counted(truth);
   } else {
-    losses = ElementLosses(loss, on_logits, scores, truth);
+    losses = WeightedElementLosses(loss, on_logits, scores, truth, options);
   }
   const int64_t terms = scores.dim(0) * (loss == Loss::kCrossEntropy ? 1 : classes);
   return {loss,
           target,
-          ReduceAll(ReduceKind::kSum, losses),
+          losses.rank() == 0 ? losses : ReduceAll(ReduceKind::kSum, losses),
           terms,
           scores,
           truth,

@@ -13,6 +13,13 @@ struct TargetForm {
   std::optional<int> class_axis;
 };
 
+// See EvalOptions.
+struct LossOptions {
+  std::optional<Loss> loss;
+  double smoothing = 0;
+  std::vector<float> class_weights;
+};
+
 // A loss on one sample, as nodes of the graph.
 struct LossTerm {
   Loss loss;
@@ -26,7 +33,10 @@ struct LossTerm {
 };
 
 // A final softmax or sigmoid is left out and the loss taken on its logits, where it is stable.
-LossTerm AddLoss(Value output, const std::string& name, TargetForm form, std::optional<Loss> loss);
+LossTerm AddLoss(Value output, const std::string& name, TargetForm form,
+                 const LossOptions& options);
+
+Loss DefaultLoss(Value output, TargetForm form);
 
 // What to assume with no data to look at: labels for a classifier, and else values.
 TargetForm GuessTargetForm(Value output, std::optional<Loss> loss);

@@ -12,10 +12,6 @@
 namespace snugfit {
 namespace {
 
-constexpr float kBeta1 = 0.9F;
-constexpr float kBeta2 = 0.999F;
-constexpr float kEpsilon = 1e-8F;
-
 void RequireNonNegative(double value, std::string_view what) {
   if (!(value >= 0 && value <= std::numeric_limits<float>::max()))
     Reject("the {} cannot be {}", what, value);
@@ -41,18 +37,38 @@ Value Accumulate(Value gradient) {
   return gradient.graph().ApplyOne(op::Accumulate{}, {gradient});
 }
 
+// The momentum of an update that forgets at once and moves nothing is the gradient, in the layout
+// of the weights.
+Value KeepGradient(Value weights, Value gradient) {
+  Graph& graph = weights.graph();
+  const Value kept = graph.AddTensor({fmt::format("{} (gradient)", graph.current_origin.name),
+                                      weights.type(), TensorKind::kState, Role::kGradient});
+  const Value standstill = graph.AddConstant(Array({1, 4}, std::vector<float>{0, 1, 1, 0}));
+  graph.Apply(op::Update{}, {weights, gradient, standstill, Scalar(weights, 1), kept});
+  return kept;
+}
+
 }  // namespace
+
+void RequireLearningRate(double rate) { RequireNonNegative(rate, "learning rate"); }
 
 UpdateRule::UpdateRule(const TrainOptions& options)
     : is_recipe_(!options.optimizer),
       optimizer_(options.optimizer.value_or(Optimizer::kAdam)),
       schedule_(
           options.schedule.value_or(is_recipe_ ? RateSchedule::kCosine : RateSchedule::kConstant)),
-      learning_rate_(options.learning_rate.value_or(is_recipe_ ? 3e-3 : 1e-3)),
+      warm_up_steps_(options.warm_up_steps),
+      adam_(options.adam),
+      keeps_gradients_(options.keep_gradients),
       weight_decay_(options.weight_decay.value_or(optimizer_ == Optimizer::kAdamW ? 0.01 : 0)),
       momentum_(options.momentum),
       clip_norm_(options.clip_norm) {
-  RequireNonNegative(learning_rate_, "learning rate");
+  RequireLearningRate(options.learning_rate.value_or(0));
+  RequireNonNegative(static_cast<double>(warm_up_steps_.value_or(0)), "number of warm-up steps");
+  if (!(std::min(adam_.beta1, adam_.beta2) >= 0 && adam_.beta1 < 1 && adam_.beta2 < 1 &&
+        adam_.epsilon > 0)) {
+    Reject("Adam needs betas from 0 to under 1, and a positive epsilon");
+  }
   RequireNonNegative(weight_decay_, "weight decay");
   RequireNonNegative(momentum_, "momentum");
   if (clip_norm_ && !(*clip_norm_ > 0)) Reject("the clipping norm cannot be {}", *clip_norm_);
@@ -71,6 +87,7 @@ void UpdateRule::AddUpdates(Graph& graph, const std::vector<TensorId>& trainable
     if (gradient == gradients.end()) continue;
     graph.current_origin = {.name = graph.tensors[trainables[row]].name};
     totals.push_back(Accumulate(gradient->second));
+    if (keeps_gradients_) totals.back() = KeepGradient(graph.value(trainables[row]), totals.back());
     rows.push_back(row);
   }
   if (totals.empty()) Reject("no weight that was chosen for training affects the loss");
@@ -81,7 +98,9 @@ void UpdateRule::AddUpdates(Graph& graph, const std::vector<TensorId>& trainable
 
   const bool sgd = optimizer_ == Optimizer::kSgd;
   const op::Update update =
-      sgd ? op::Update{static_cast<float>(momentum_)} : op::Update{kBeta1, kBeta2, kEpsilon};
+      sgd ? op::Update{static_cast<float>(momentum_)}
+          : op::Update{static_cast<float>(adam_.beta1), static_cast<float>(adam_.beta2),
+                       static_cast<float>(adam_.epsilon)};
   const int moments = !sgd ? 2 : momentum_ != 0 ? 1 : 0;
   for (size_t i = 0; i < totals.size(); ++i) {
     const Value weights = graph.value(trainables[rows[i]]);
@@ -98,13 +117,17 @@ void UpdateRule::AddUpdates(Graph& graph, const std::vector<TensorId>& trainable
   graph.current_role = Role::kActivation;
 }
 
-UpdateRates UpdateRule::RatesAt(int64_t updates, double schedule_factor) const {
-  const double rate = learning_rate_ * schedule_factor;
+UpdateRates UpdateRule::RatesAt(int64_t updates, double rate) const {
   UpdateRates rates{.step_size = static_cast<float>(rate)};
   if (optimizer_ != Optimizer::kSgd) {
-    const auto t = static_cast<double>(updates + 1);
-    rates.step_size = static_cast<float>(rate / (1 - std::pow(kBeta1, t)));
-    rates.variance_scale = static_cast<float>(1 / (1 - std::pow(kBeta2, t)));
+    const auto correction = [t = static_cast<double>(updates + 1)](double beta) {
+      return 1 - std::pow(static_cast<float>(beta), t);  // of the beta that the kernel uses
+    };
+    const double second = correction(adam_.beta2);
+    const bool late = adam_.epsilon_before_correction;
+    rates.step_size =
+        static_cast<float>(rate * (late ? std::sqrt(second) : 1) / correction(adam_.beta1));
+    rates.variance_scale = late ? 1 : static_cast<float>(1 / second);
   }
   if (optimizer_ == Optimizer::kAdamW) {
     rates.shrink = static_cast<float>(1 - rate * weight_decay_);
@@ -115,9 +138,9 @@ UpdateRates UpdateRule::RatesAt(int64_t updates, double schedule_factor) const {
 }
 
 double UpdateRule::ScheduleFactor(int64_t step, int64_t steps) const {
-  if (schedule_ == RateSchedule::kConstant || steps == 0) return 1;
-  const int64_t warm_up = is_recipe_ ? steps / 10 : 0;
+  const int64_t warm_up = warm_up_steps_.value_or(is_recipe_ && decays() ? steps / 10 : 0);
   if (step < warm_up) return static_cast<double>(step + 1) / static_cast<double>(warm_up);
+  if (!decays() || steps <= warm_up) return 1;
   const double done = static_cast<double>(step - warm_up) / static_cast<double>(steps - warm_up);
   return (1 + std::cos(std::numbers::pi * std::min(done, 1.0))) / 2;
 }

@@ -7,6 +7,8 @@
 
 namespace snugfit {
 
+void RequireLearningRate(double rate);
+
 // TrainOptions' optimizer, with every default filled in.
 class UpdateRule {
  public:
@@ -21,15 +23,19 @@ class UpdateRule {
                   const std::map<TensorId, Value>& gradients) const;
 
   // For the update that follows `updates` earlier ones.
-  UpdateRates RatesAt(int64_t updates, double schedule_factor) const;
+  UpdateRates RatesAt(int64_t updates, double rate) const;
   // The share of the peak rate at `step`, counted from 0, of a run of `steps`.
   double ScheduleFactor(int64_t step, int64_t steps) const;
+  // Whether the rate at a step depends on the length of the run.
+  bool decays() const { return schedule_ == RateSchedule::kCosine; }
 
  private:
   bool is_recipe_;
   Optimizer optimizer_;
   RateSchedule schedule_;
-  double learning_rate_;
+  std::optional<int64_t> warm_up_steps_;
+  AdamConstants adam_;
+  bool keeps_gradients_;
   double weight_decay_;
   double momentum_;
   std::optional<double> clip_norm_;

@@ -79,7 +79,7 @@ TEST(Trainer, FitReportsEachStepAndStopsWhenAsked) {
   std::vector<std::string> seen;
   const FitResult result =
       Trainer(Perceptron(), options).Fit(*batch.dataset(), [&](const Progress& p) {
-        EXPECT_EQ(p.steps, 15);
+        EXPECT_EQ(p.choices.steps, 15);
         seen.push_back(std::to_string(p.epoch) + ":" + std::to_string(p.samples) +
                        (p.ends_epoch ? "." : ""));
         return p.step < 4;

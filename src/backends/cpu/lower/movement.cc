@@ -6,6 +6,7 @@
 #include "backends/cpu/lower/parts.h"
 #include "backends/cpu/lower/rules.h"
 #include "backends/cpu/lower/strided_copy.h"
+#include "graph/ops/remember.h"
 
 namespace snugfit::cpu {
 namespace {
@@ -143,11 +144,19 @@ void LowerConcat(const op::Concat& concat, Lowering& lowering) {
   lowering.Emit(std::move(task));
 }
 
+void LowerRemember(const op::Remember& remember, Lowering& lowering) {
+  const auto kernel = [bytes = lowering.output_type().bytes()](const KernelCall& call) {
+    if (call.inputs[0].data == call.outputs[0].data) return;
+    std::copy_n(call.inputs[0].data, bytes, call.outputs[0].data);
+  };
+  lowering.Emit({.kernel = kernel, .overwritable = {0}, .remembered = remember.index});
+}
+
 }  // namespace
 
 void AddMovementRules(LoweringRules& rules) {
   rules.Add(LowerReshape, LowerTranspose, LowerBroadcast, LowerSlice, LowerPad, LowerAddToRegion,
-            LowerResample, LowerConcat);
+            LowerResample, LowerConcat, LowerRemember);
 }
 
 }  // namespace snugfit::cpu

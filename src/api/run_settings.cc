@@ -1,10 +1,11 @@
-#include "api/checkpoint_contents.h"
+#include "api/run_settings.h"
+
+#include <fmt/format.h>
 
 #include <array>
 #include <set>
 
 #include "base/text.h"
-#include "graph/ops/update.h"
 
 namespace snugfit {
 namespace {
@@ -22,19 +23,9 @@ std::string Spell(const std::optional<Enum>& choice, std::span<const char* const
   return choice ? names[static_cast<int>(*choice)] : "default";
 }
 
-// By the weights that they belong to, which are the first input of the update that reads them.
-std::map<TensorId, std::vector<TensorId>> FindMoments(const Plan& plan) {
-  const auto tensor_of = [&](const Operand& input) {
-    return plan.schedule.buffers[input.buffer].tensor;
-  };
-  std::map<TensorId, std::vector<TensorId>> moments;
-  for (const Step& step : plan.schedule.steps) {
-    for (const Operand& input : step.inputs) {
-      if (plan.schedule.buffers[input.buffer].kind != TensorKind::kState) continue;
-      moments[tensor_of(step.inputs[op::Update::kWeights])].push_back(tensor_of(input));
-    }
-  }
-  return moments;
+template <class T>
+std::string SpellList(const std::vector<T>& numbers) {
+  return fmt::format("{}", fmt::join(numbers, ","));
 }
 
 }  // namespace
@@ -44,7 +35,9 @@ uint32_t Fingerprint(const Graph& graph) {
   std::set<uint32_t> checksums;
   for (const Tensor& tensor : graph.tensors) {
     if (!tensor.parameter || tensor.parameter->origin == Parameter::kNotInFile) continue;
-    if (IsFloat(tensor.parameter->stored.dtype)) {
+    // Wider integers are mostly shapes, which a graph may or may not keep.
+    const DType dtype = tensor.parameter->stored.dtype;
+    if (IsFloat(dtype) || SizeOf(dtype) == 1) {
       checksums.insert(Checksum(*tensor.parameter->bytes));
     }
   }
@@ -75,45 +68,18 @@ RunSettings SettingsOf(const TrainOptions& options, const Objective& objective,
   settings["momentum"] = Spell(options.momentum);
   settings["weight-decay"] = Spell(options.weight_decay);
   settings["clip"] = Spell(options.clip_norm);
+  settings["warmup"] = Spell(std::optional<double>(options.warm_up_steps));
+  settings["adam"] = fmt::format("{} {} {} {}", options.adam.beta1, options.adam.beta2,
+                                 options.adam.epsilon, options.adam.epsilon_before_correction);
+  settings["label-smoothing"] = Spell(options.label_smoothing);
+  settings["class-weights"] =
+      options.balance_classes ? "balanced" : SpellList(options.class_weights);
+  settings["reduction"] = options.sum_over_batch ? "sum" : "mean";
+  settings["keep"] = options.keep_best ? "best" : "last";
   settings["batch"] = std::to_string(options.batch);
   settings["seed"] = std::to_string(options.seed);
   settings["shuffle"] = options.shuffle ? "on" : "off";
   return settings;
-}
-
-TrainedTensors::TrainedTensors(const Plan& plan, Executor& executor,
-                               const std::vector<TensorId>& trainables)
-    : plan_(plan), executor_(executor) {
-  std::map<TensorId, std::vector<TensorId>> moments = FindMoments(plan);
-  for (const TensorId weights : trainables) {
-    if (!plan.places[weights]) continue;  // no step uses them
-    Add({weights, weights}, "weights");
-    int number = 0;
-    for (const TensorId id : moments[weights]) {
-      Add({id, weights}, fmt::format("moment{}", ++number));
-    }
-  }
-}
-
-void TrainedTensors::Load() {
-  for (size_t i = 0; i < sources_.size(); ++i) {
-    Tensor form = FormOf(sources_[i]);
-    form.parameter->bytes = tensors_[i].floats;
-    executor_.LoadAs(sources_[i].id, form);
-  }
-}
-
-void TrainedTensors::Add(const Source& source, const std::string& prefix) {
-  const Tensor form = FormOf(source);
-  sources_.push_back(source);
-  tensors_.push_back({prefix + "/" + form.parameter->name, form.parameter->stored.shape,
-                      executor_.StoredAs(source.id, form)});
-}
-
-Tensor TrainedTensors::FormOf(const Source& source) const {
-  Tensor form = plan_.tensors[source.weights];
-  form.parameter->stored.dtype = DType::kFloat32;
-  return form;
 }
 
 }  // namespace snugfit
