@@ -68,7 +68,7 @@ struct FitResult {
   std::optional<Metrics> after;
   int64_t kept_step = 0;
 
-  // By loss and by accuracy, since either alone can slip a little while the model gains.
+  // By loss and by accuracy together, since either alone can slip while the model gains.
   bool validates_worse() const;
 };
 

@@ -14,6 +14,7 @@ constexpr int64_t kLeastDefaultSteps = 300;
 constexpr int64_t kLeastSamplesToHoldOut = 100;
 // Of many validations on a few samples, the best is partly luck, and later weights have seen more.
 constexpr double kSamplesOfLuck = 2.5;
+constexpr double kMuchHigherLoss = 1.25;
 
 int64_t CountHeldOut(const TrainOptions& options, int64_t samples) {
   if (!options.validation_split) {
@@ -43,8 +44,14 @@ bool IsBetter(const Metrics& a, const Metrics& b) {
   return a.accuracy == b.accuracy ? a.loss < b.loss : a.accuracy > b.accuracy;
 }
 
+bool LeadsBeyondLuck(const Metrics& a, const Metrics& b) {
+  if (!a.accuracy || !b.accuracy) return a.loss < b.loss;
+  return (*a.accuracy - *b.accuracy) * static_cast<double>(a.samples) > kSamplesOfLuck;
+}
+
 bool IsWorse(const Metrics& a, const Metrics& b) {
-  return a.loss > b.loss && (!a.accuracy || a.accuracy < b.accuracy);
+  return (a.loss > b.loss && LeadsBeyondLuck(b, a)) ||
+         (a.loss > kMuchHigherLoss * b.loss && a.accuracy <= b.accuracy);
 }
 
 void EndEpoch(RunPosition& run, int64_t steps) {
@@ -197,13 +204,14 @@ class EpochLoop {
     return point.metrics;
   }
 
+  // Weights that have gained nothing are not gone back to: that would pass a failed run as done.
   bool PrefersBest(const Metrics& last) const {
-    if (!options_.keep_best || !run_.best || !IsBetter(run_.best->metrics, last)) return false;
+    if (!options_.keep_best || !run_.has_earlier_best()) return false;
     const Metrics& best = run_.best->metrics;
-    if (!best.accuracy || !last.accuracy) return true;
-    const double lead = (*best.accuracy - *last.accuracy) * static_cast<double>(best.samples);
-    return lead > kSamplesOfLuck ||
-           (IsWorse(last, *result_.before) && !IsWorse(best, *result_.before));
+    const Metrics& before = *result_.before;
+    const bool gained =
+        LeadsBeyondLuck(best, before) || (best.loss < before.loss && !IsWorse(best, before));
+    return gained && (LeadsBeyondLuck(best, last) || IsWorse(last, before));
   }
 
   // Works on a copy, since a longer run may resume this one where its last whole epoch left off.

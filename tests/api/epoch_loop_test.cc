@@ -63,7 +63,7 @@ TEST(EpochLoop, AFrozenFrontRunsOnceForEachSampleWithTheSameResult) {
 }
 
 TEST(EpochLoop, EndsOnTheBestWeightsAndStopsWhenPatienceRunsOut) {
-  const LabelledBatch batch(Perceptron(), 200);
+  const LabelledBatch batch(Perceptron(), 2000);
   const LabelledBatch few(Perceptron(), 16, /*seed=*/1);
   TrainOptions options = Overfitting();
   options.patience = 12;

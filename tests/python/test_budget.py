@@ -72,7 +72,7 @@ def test_a_dataset_ten_times_the_budget(snugfit, tmp_path, write):
     x = np.arange(samples)[:, None, None] % 256 + np.zeros((28, 28), np.float64)
     write(data, x=x, y=np.arange(samples) % 10)
     assert x.nbytes > 10 * budget
-    assert within(snugfit, budget, *train)["steps"] == -(-samples // 32)
+    assert within(snugfit, budget, *train)["steps"] == -(-(samples - samples // 10) // 32)
     data.unlink()
 
 

@@ -167,7 +167,9 @@ def test_other_files_are_refused_by_name(snugfit):
     snugfit(*train(*RESUME))
     labelled("fewer.npz", (99, 6), 4)
     before = contents()
-    assert "100 samples, and the data has 99" in snugfit.fails(*train(*RESUME, data="fewer.npz"))
+    assert "90 samples with 10 for validation, and this has 99" in snugfit.fails(
+        *train(*RESUME, data="fewer.npz")
+    )
     assert "model was" in snugfit.fails(*train(*RESUME, model=OUT))
     assert "add --resume" in snugfit.fails(*train("--checkpoint", CHECKPOINT))
     assert "both" in snugfit.fails(*train("--checkpoint", f"./{OUT}", "--resume"))
@@ -194,7 +196,7 @@ def test_damage_is_refused(snugfit):
         (b'"version":"1"', b'"version":"2"', "version 2"),
         (b"snugfit-checkpoint", b"another-checkpoint", "not a snugfit checkpoint"),
         (b'"shape":[4,7]', b'"shape":[7,4]', "is not float32[4, 7]"),
-        (b'\\"updates\\":300', b'\\"updates\\":-30', "'updates' is not a count"),
+        (b'\\"updates\\":300', b'\\"updates\\":-30', "-30 is not a count"),
     ],
 )
 def test_a_header_is_not_trusted_for_its_checksum(snugfit, old, new, cause):

@@ -1,6 +1,7 @@
 """Training moves the weights as PyTorch does."""
 
 import math
+from functools import partial
 
 import numpy as np
 import pytest
@@ -86,6 +87,7 @@ OPTIMIZERS = {
         {"clip": 0.3},
     ),
     "sgd --lr 0.1 --schedule cosine": (SGD, {"lr": 0.1}, {"rate_at": cosine}),
+    "sgd --lr 0.1 --warmup 4": (SGD, {"lr": 0.1}, {"rate_at": lambda step: min(1, (step + 1) / 4)}),
     "adam": (ADAM, {}, {}),
     "adam --lr 0.02 --weight-decay 0.3": (ADAM, {"lr": 0.02, "weight_decay": 0.3}, {}),
     "adam --lr 0.02 --clip 0.1": (ADAM, {"lr": 0.02}, {"clip": 0.1}),
@@ -139,6 +141,8 @@ LABELS = RANDOM.integers(0, 4, SAMPLES)
 SHARES = RANDOM.dirichlet(np.ones(4), SAMPLES)
 SOME_IGNORED = np.where([0, 1, 0, 0, 1, 1, 1, 0, 0, 1], -100, LABELS)
 BCE = functional.binary_cross_entropy
+CE = functional.cross_entropy
+WEIGHTS = torch.tensor([1, 3, 0.5, 2], dtype=torch.float64)
 LOSSES = {  # the model's ending, the targets, the flags and PyTorch's loss
     "labels on logits": (None, LABELS, "", functional.cross_entropy),
     "ignored labels": ("SOFTMAX", SOME_IGNORED, "", functional.cross_entropy),
@@ -151,6 +155,42 @@ LOSSES = {  # the model's ending, the targets, the flags and PyTorch's loss
         SHARES,
         "--loss binary-cross-entropy",
         functional.binary_cross_entropy_with_logits,
+    ),
+    "smoothed labels": (
+        "SOFTMAX",
+        SOME_IGNORED,
+        "--label-smoothing 0.2",
+        partial(CE, label_smoothing=0.2),
+    ),
+    "weighted labels": (
+        "SOFTMAX",
+        SOME_IGNORED,
+        "--class-weights 1,3,0.5,2",
+        partial(CE, weight=WEIGHTS),
+    ),
+    "weighted, smoothed labels": (
+        None,
+        LABELS,
+        "--class-weights 1,3,0.5,2 --label-smoothing 0.1",
+        partial(CE, weight=WEIGHTS, label_smoothing=0.1),
+    ),
+    "weighted, smoothed distributions": (
+        "SOFTMAX",
+        SHARES,
+        "--class-weights 1,3,0.5,2 --label-smoothing 0.1",
+        partial(CE, weight=WEIGHTS, label_smoothing=0.1),
+    ),
+    "balanced labels": (
+        None,
+        LABELS,
+        "--class-weights balanced",
+        partial(CE, weight=torch.tensor(1 / np.bincount(LABELS))),
+    ),
+    "weighted, smoothed binary with one output": (
+        "LOGISTIC",
+        LABELS % 2,
+        "--class-weights 1,3 --label-smoothing 0.2",
+        lambda p, y: BCE(p[:, 0], 0.1 + 0.8 * y.double(), weight=1 + 2 * y.double()),
     ),
     "squared error": (None, SHARES * 5, "", functional.mse_loss),
     "squared error after a sigmoid": ("LOGISTIC", SHARES, "--loss mse", functional.mse_loss),
