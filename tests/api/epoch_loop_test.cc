@@ -35,7 +35,7 @@ class Watched final : public Dataset {
 TrainOptions Overfitting() {
   TrainOptions options = AdamOptions(8);
   options.learning_rate = 0.05;
-  options.epochs = 30;
+  options.epochs = 100;
   options.loss = Loss::kMeanSquaredError;
   return options;
 }
