@@ -4,6 +4,7 @@
 
 #include "base/convert.h"
 #include "base/fail.h"
+#include "base/quantization.h"
 #include "base/text.h"
 #include "snugfit/dataset.h"
 
@@ -36,9 +37,27 @@ void RequireInRange(const Dataset& data, int column, const TensorInfo& input) {
   }
 }
 
+// A piece at a time, so that the floats take nothing of a budget.
+Array ReadQuantized(const Dataset& data, int column, const TensorInfo& input) {
+  Array array = Array::Zeros({input.type.dtype, data.columns()[column].type.shape});
+  RequireQuantizable(array.type(), input.quantization);
+  const int64_t run = RunOfOneScale(array.shape(), input.quantization);
+  std::array<float, 1024> reals;
+  for (int64_t done = 0, all = array.type().elements(); done < all; done += std::ssize(reals)) {
+    const int64_t count = std::min(std::ssize(reals), all - done);
+    data.Read(column, done, count, DType::kFloat32, reals.data());
+    QuantizeElements(input.quantization, run, done, count, DType::kFloat32, reals.data(),
+                     array.dtype(), &array.bytes()[done * SizeOf(array.dtype())]);
+  }
+  return array;
+}
+
 // Cast to the input's type, unless that would cut off fractions.
 Array ReadInput(const Dataset& data, int column, const TensorInfo& input) {
   const TensorType& stored = data.columns()[column].type;
+  if (IsFloat(stored.dtype) && !input.quantization.empty()) {
+    return ReadQuantized(data, column, input);
+  }
   const bool casts = IsFloat(input.type.dtype) || !IsFloat(stored.dtype);
   if (casts && !IsFloat(input.type.dtype)) RequireInRange(data, column, input);
   Array array = Array::Zeros({casts ? input.type.dtype : stored.dtype, stored.shape});

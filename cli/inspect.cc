@@ -10,14 +10,27 @@ Json Describe(const std::string& name, const TensorType& type) {
   return {{"name", name}, {"dtype", NameOf(type.dtype)}, {"shape", type.shape}};
 }
 
+std::string DescribeScales(const Quantization& quantization) {
+  const auto& [scales, zero_points, axis] = quantization;
+  if (quantization.empty()) return "";
+  return quantization.per_tensor()
+             ? fmt::format(", scale {:.6g}, zero point {}", scales[0], zero_points[0])
+             : fmt::format(", {} scales along axis {}", scales.size(), axis);
+}
+
 void AddTensors(const char* key, const std::vector<TensorInfo>& infos, Result& result) {
   result.json[key] = Json::array();
   result.text += fmt::format("\n{}\n", key);
   for (const TensorInfo& info : infos) {
     Json& entry = result.json[key].emplace_back(Describe(info.name, info.type));
     entry["signature_name"] = info.alias.empty() ? Json() : Json(info.alias);
-    result.text += fmt::format("  {:<28} {}{}\n", ToString(info.type), info.name,
-                               info.alias.empty() ? "" : " (" + info.alias + ")");
+    const auto& [scales, zero_points, axis] = info.quantization;
+    entry["quantization"] =
+        scales.empty() ? Json()
+                       : Json{{"scales", scales}, {"zero_points", zero_points}, {"axis", axis}};
+    result.text += fmt::format("  {:<28} {}{}{}\n", ToString(info.type), info.name,
+                               info.alias.empty() ? "" : " (" + info.alias + ")",
+                               DescribeScales(info.quantization));
   }
 }
 

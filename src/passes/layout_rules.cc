@@ -2,6 +2,7 @@
 
 #include "graph/ops/elementwise.h"
 #include "graph/ops/movement.h"
+#include "graph/ops/quantize.h"
 #include "graph/ops/reduce.h"
 #include "graph/ops/resample.h"
 
@@ -23,6 +24,15 @@ Value FollowAxis(const T& op, const ReorderedNode& node) {
 template <class T>
 Value FollowRegion(const T& op, const ReorderedNode& node) {
   return Apply(T{Permute(op.region, node.order)}, node);
+}
+
+template <class T>
+Value FollowScales(const T& op, const ReorderedNode& node) {
+  T moved = op;
+  const auto rank = static_cast<int>(node.order.size());
+  int& axis = moved.quantization.axis;
+  if (!op.quantization.per_tensor()) axis = InversePermutation(node.order)[rank + axis] - rank;
+  return Apply(moved, node);
 }
 
 Value ReorderPad(const op::Pad& pad, const ReorderedNode& node) {
@@ -49,6 +59,7 @@ const LayoutRules& AllLayoutRules() {
               Apply<op::Select>);
     rules.Add(FollowAxis<op::Concat>, FollowAxis<op::CumSum>, FollowAxis<op::Resample>);
     rules.Add(FollowRegion<op::Slice>, FollowRegion<op::AddToRegion>);
+    rules.Add(FollowScales<op::Quantize>, FollowScales<op::Dequantize>);
     rules.Add(ReorderPad, ReorderBroadcast, ReorderReduce);
     return rules;
   }();

@@ -9,6 +9,7 @@
 #include "passes/norms.h"
 #include "passes/padding.h"
 #include "passes/powers.h"
+#include "passes/quantized_constants.h"
 
 namespace snugfit {
 
@@ -22,6 +23,7 @@ void Simplify(Graph& graph) {
   RecognizeNorms(graph);
   RecognizeDenseLayers(graph);
   FoldPadding(graph);
+  DequantizeConstantsLast(graph);
   AbsorbEncodings(graph);
 }
 

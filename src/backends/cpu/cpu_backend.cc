@@ -20,6 +20,7 @@ class Cpu final : public Backend {
     cpu::AddTopKRules(rules_);
     cpu::AddMatMulRules(rules_);
     cpu::AddAttentionRules(rules_);
+    cpu::AddQuantizeRules(rules_);
     cpu::AddUpdateRules(rules_);
     cpu::AddCustomRules(rules_);
   }

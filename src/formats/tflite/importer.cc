@@ -3,6 +3,7 @@
 #include "base/fail.h"
 #include "formats/layers/arrange.h"
 #include "formats/tflite/operators.h"
+#include "formats/tflite/quantized.h"
 #include "formats/tflite/sparse.h"
 #include "graph/ops/elementwise.h"
 #include "graph/ops/indexing.h"
@@ -98,9 +99,11 @@ void Importer::Lower(Frame& frame, int index) {
     const std::span outputs = Items(table.outputs());
     for (size_t i = 0; i < outputs.size(); ++i) {
       frame.Set(outputs[i], results[i]);
-      Tensor& tensor = graph_.tensors[results[i].id()];
-      if (results[i].id() >= first_new && tensor.kind == TensorKind::kComputed) {
-        tensor.name = Text(subgraph.tensors[outputs[i]]->name());
+      for (const Value form : {results[i], frame.Get(outputs[i])}) {
+        Tensor& tensor = graph_.tensors[form.id()];
+        if (form.id() >= first_new && tensor.kind == TensorKind::kComputed) {
+          tensor.name = Text(subgraph.tensors[outputs[i]]->name());
+        }
       }
     }
   } catch (const Error& error) {
@@ -116,11 +119,18 @@ Array Importer::Evaluated(Value value) const {
 }
 
 Value Importer::InitialValue(const fb::Tensor& tensor, int origin) {
+  if (IsPacked(tensor)) {
+    return graph_.AddParameter(PackedConstant(tensor, model_.ContentOf(tensor), origin));
+  }
   const std::string name = Text(tensor.name());
   const std::optional<DType> dtype = DTypeOf(tensor);
   if (!dtype) Reject("constant '{}' has a type that is not supported", name);
   const Shape shape = ToShape(tensor.shape());
-  if (tensor.is_variable()) return Broadcast(graph_.AddConstant(Array::Zeros({*dtype, {}})), shape);
+  if (tensor.is_variable()) {
+    const Quantization quantization = QuantizationOf(tensor);
+    const int32_t zero = quantization.empty() ? 0 : quantization.zero_points[0];
+    return Broadcast(graph_.AddConstant(Array({}, std::vector{zero}).Cast(*dtype)), shape);
+  }
 
   const SharedBytes content = model_.ContentOf(tensor);
   if (tensor.sparsity() != nullptr) {
@@ -137,8 +147,7 @@ Value Importer::InitialValue(const fb::Tensor& tensor, int origin) {
 Value Importer::Lasting(const Subgraph& subgraph, int index) {
   const int number = subgraph.first_tensor + index;
   if (!lasting_.contains(number)) {
-    lasting_.emplace(number,
-                     InitialValue(*subgraph.tensors[index], numbering_.first_tensor + number));
+    lasting_.emplace(number, InitialValue(*subgraph.tensors[index], OriginOf(subgraph, index)));
   }
   return lasting_.at(number);
 }
@@ -154,9 +163,26 @@ Value Frame::Get(int index) {
 
 void Frame::Set(int index, Value value) {
   const fb::Tensor& tensor = *subgraph_.tensors[index];
+  value = ToStored(index, value);
   RequireCarrier(tensor, value);
   if (tensor.is_variable()) importer_.SetLasting(subgraph_, index, value);
   values_.insert_or_assign(index, value);
+}
+
+Value Frame::ToStored(int index, Value reals) const {
+  const fb::Tensor& tensor = *subgraph_.tensors[index];
+  Quantization quantization = QuantizationOf(tensor);
+  if (quantization.empty() || reals.dtype() != DType::kFloat32) return reals;
+  return Quantize(reals, std::move(quantization), CarrierOf(tensor), Rounding::kHalfAway,
+                  importer_.OriginOf(subgraph_, index));
+}
+
+Value Frame::ToReals(int index, Value stored) const {
+  const fb::Tensor& tensor = *subgraph_.tensors[index];
+  if (const auto format = BlockFormatOf(tensor)) return DequantizeBlocks(stored, *format);
+  Quantization quantization = QuantizationOf(tensor);
+  if (quantization.empty() || IsFloat(stored.dtype())) return stored;
+  return Dequantize(stored, std::move(quantization), importer_.OriginOf(subgraph_, index));
 }
 
 }  // namespace snugfit::tflite

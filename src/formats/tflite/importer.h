@@ -42,6 +42,10 @@ class Importer {
 
   const FlatModel& model() const { return model_; }
   Graph& graph() const { return graph_; }
+  // The number by which parameters and quantisations refer to a tensor.
+  int OriginOf(const Subgraph& subgraph, int index) const {
+    return numbering_.first_tensor + subgraph.first_tensor + index;
+  }
   Resources& resources() { return resources_; }
 
  private:
@@ -69,9 +73,14 @@ class Frame {
   Importer& importer() const { return importer_; }
   const Subgraph& subgraph() const { return subgraph_; }
 
+  // In the tensor's own type.
   Value Get(int index);
-  // Rejects a value whose element type is not the tensor's.
+  // Floats are quantised for a tensor that is. Rejects any other type that is not the tensor's.
   void Set(int index, Value value);
+
+  // These two leave a value alone unless the tensor is quantised.
+  Value ToStored(int index, Value reals) const;
+  Value ToReals(int index, Value stored) const;
 
  private:
   Importer& importer_;

@@ -2,6 +2,7 @@
 
 #include "base/fail.h"
 #include "formats/layers/arrange.h"
+#include "formats/tflite/quantized.h"
 #include "graph/ops/elementwise.h"
 #include "graph/ops/movement.h"
 
@@ -19,8 +20,48 @@ Operation Operation::On(ComplexPart part) const {
 }
 
 Value Operation::Input(int slot) const {
-  const Value value = frame_.Get(InputIndex(slot));
-  return IsComplex(InputTensor(slot)) ? Take(value, 0, static_cast<int>(part_)) : value;
+  const int index = InputIndex(slot);
+  if (IsComplex(InputTensor(slot))) return Take(StoredInput(slot), 0, static_cast<int>(part_));
+  if (!reals_.contains(index)) reals_.emplace(index, RealInput(slot));
+  return reals_.at(index);
+}
+
+Value Operation::RealInput(int slot) const {
+  const fb::Tensor& tensor = InputTensor(slot);
+  Value stored = StoredInput(slot);
+  const fb::Tensor* output =
+      output_count() > 0 ? frame_.subgraph().tensors[table_.outputs()->Get(0)] : nullptr;
+  const bool passes_integers = output != nullptr && output->type() == tensor.type() &&
+                               QuantizationOf(*output).empty() && slot == 0;
+  if (passes_integers) return stored;
+  // The first hybrid models declared their int8 weights as uint8.
+  if (tensor.type() == fb::TensorType::UINT8 && slot > 0 && output != nullptr &&
+      output->type() == fb::TensorType::FLOAT32 && InputTensor(0).type() != fb::TensorType::UINT8 &&
+      QuantizationOf(tensor).zero_points == std::vector{0}) {
+    stored = Cast(stored, DType::kInt8);
+  }
+  return frame_.ToReals(InputIndex(slot), stored);
+}
+
+Value Operation::BiasInput(int slot, int input_slot, int weights_slot) const {
+  const Value stored = StoredInput(slot);
+  const Quantization input = QuantizationOf(InputTensor(input_slot));
+  Quantization steps = QuantizationOf(InputTensor(weights_slot));
+  if (IsFloat(stored.dtype()) || !input.per_tensor() || steps.empty()) return Input(slot);
+  for (float& scale : steps.scales) scale *= input.scales[0];
+  std::ranges::fill(steps.zero_points, 0);
+  steps.axis = -1;
+  return Dequantize(stored, std::move(steps),
+                    importer().OriginOf(frame_.subgraph(), InputIndex(slot)));
+}
+
+void Operation::Overwrite(int slot, Value value) const {
+  frame_.Set(InputIndex(slot), value);
+  reals_.erase(InputIndex(slot));
+}
+
+Value Operation::AsHeldIn(int slot, Value value) const {
+  return frame_.ToReals(InputIndex(slot), frame_.ToStored(InputIndex(slot), value));
 }
 
 Value Operation::ScalarInput(int slot) const { return Reshape(Input(slot), {}); }
@@ -37,12 +78,12 @@ Values Operation::Inputs(int first_slot) const {
 
 Shape Operation::Integers(int slot) const {
   constexpr int64_t kLimit = 65536;
-  const TensorType type = Input(slot).type();
+  const TensorType type = StoredInput(slot).type();
   if (IsFloat(type.dtype) || type.elements() > kLimit) {
     Reject("its input {} is {}, but must hold up to {} integers", slot, ToString(type), kLimit);
   }
-  const Array saturated = Evaluated(slot).Cast(DType::kFloat64).Cast(DType::kInt32);
-  return saturated.ToVector<int64_t>();
+  const Array integers = importer().Evaluated(StoredInput(slot));
+  return integers.Cast(DType::kFloat64).Cast(DType::kInt32).ToVector<int64_t>();
 }
 
 Shape Operation::Integers(int slot, int64_t count) const {

@@ -10,7 +10,8 @@ namespace snugfit::tflite {
 // A complex tensor is held as float32 [2, ...], with the parts in this order.
 enum class ComplexPart : uint8_t { kReal, kImaginary };
 
-// An operator of the file while it is being lowered. Asking for what it lacks is rejected.
+// An operator of the file while it is being lowered. Asking for what it lacks is rejected. It sees
+// quantised inputs as the floats that they stand for, and its results are quantised in turn.
 class Operation {
  public:
   Operation(Frame& frame, const fb::Operator& table) : frame_(frame), table_(table) {}
@@ -29,11 +30,16 @@ class Operation {
   }
 
   Value Input(int slot) const;
+  Value StoredInput(int slot) const { return frame_.Get(InputIndex(slot)); }
+  // An integer bias counts in the steps of the products that it is added to, whatever it declares.
+  Value BiasInput(int slot, int input_slot, int weights_slot) const;
   std::optional<Value> OptionalInput(int slot) const;
   Values Inputs(int first_slot = 0) const;
   Value ScalarInput(int slot) const;
   // For state that the operator changes in place.
-  void Overwrite(int slot, Value value) const { frame_.Set(InputIndex(slot), value); }
+  void Overwrite(int slot, Value value) const;
+  // The value as that state would hold it: rounded, if it is quantised.
+  Value AsHeldIn(int slot, Value value) const;
 
   // The elements of an input that decides a shape. Integers saturate at 32 bits, so that a few can
   // be added without overflow.
@@ -60,10 +66,13 @@ class Operation {
 
  private:
   int InputIndex(int slot) const;
+  Value RealInput(int slot) const;
 
   Frame& frame_;
   const fb::Operator& table_;
   ComplexPart part_ = ComplexPart::kReal;
+  // By tensor, so that the steps of a recurrent layer share their weights.
+  mutable std::map<int, Value> reals_;
 };
 
 // Applies an operator's fused activation.

@@ -2,6 +2,8 @@
 
 #include <map>
 
+#include "formats/tflite/quantized.h"
+
 namespace snugfit::tflite {
 namespace {
 
@@ -16,7 +18,10 @@ std::vector<TensorInfo> DescribeTensors(const Subgraph& subgraph, std::span<cons
     const fb::Tensor& tensor = *subgraph.tensors[index];
     // A type that we lack shows as bytes, and is listed as unsupported.
     const DType dtype = DTypeOf(tensor).value_or(DType::kUint8);
-    infos.push_back({Text(tensor.name()), names[index], {dtype, DeclaredShape(tensor)}});
+    infos.push_back({Text(tensor.name()),
+                     names[index],
+                     {dtype, DeclaredShape(tensor)},
+                     QuantizationOf(tensor)});
   }
   return infos;
 }

@@ -2,19 +2,11 @@
 
 #include "base/fail.h"
 #include "formats/tflite/operators.h"
+#include "formats/tflite/quantized.h"
 #include "formats/tflite/signatures.h"
 
 namespace snugfit::tflite {
 namespace {
-
-bool IsQuantized(const fb::Tensor& tensor, DType dtype) {
-  const fb::Quantization* quantization = tensor.quantization();
-  if (quantization == nullptr || IsFloat(dtype) || dtype == DType::kBool) return false;
-  // Old converters leave a scale of 0 on plain integers.
-  const auto* scales = quantization->scale();
-  return quantization->details_type() != 0 ||
-         (scales != nullptr && scales->size() > 0 && (scales->size() > 1 || scales->Get(0) != 0));
-}
 
 // Complex numbers and handles exist only between the few operators that know them.
 bool Knows(std::optional<fb::Builtin> code, fb::TensorType type) {
@@ -30,13 +22,14 @@ bool Knows(std::optional<fb::Builtin> code, fb::TensorType type) {
 
 // What keeps us from reading a tensor, to follow its name; empty if nothing does.
 std::string ObstacleIn(const FlatModel& model, const fb::Tensor& tensor) {
-  const std::optional<DType> dtype = DTypeOf(tensor);
-  if (!dtype) {
+  if (!DTypeOf(tensor) && (!IsPacked(tensor) || model.ContentOf(tensor)->size() == 0)) {
     const std::string_view name = fb::EnumNameTensorType(tensor.type());
     return name.empty() ? fmt::format("has the unknown type {}", static_cast<int>(tensor.type()))
                         : fmt::format("has type {}", name);
   }
-  if (IsQuantized(tensor, *dtype)) return fmt::format("is quantised to {}", NameOf(*dtype));
+  if (tensor.quantization() != nullptr && tensor.quantization()->details_type() != 0) {
+    return "has a blockwise or custom quantisation";
+  }
   if (model.is_circle()) return tensor.storage() != 0 ? "is compressed" : "";
   const auto& fields = reinterpret_cast<const flatbuffers::Table&>(tensor);
   return fields.CheckField(fb::Tensor::VT_STORAGE) ? "is stored in another file" : "";

@@ -45,7 +45,8 @@ class Validator {
 
   void CheckUse(const fb::SubGraph& subgraph, int64_t index) {
     RequireIndex(index, Count(subgraph.tensors()), "tensor");
-    Spend(1);
+    const fb::Quantization* quantization = subgraph.tensors()->Get(index)->quantization();
+    Spend(1 + (quantization != nullptr ? Count(quantization->scale()) : 0));
   }
 
   // For a use that takes a copy of the tensor's name and shape.

@@ -35,6 +35,10 @@ class Lowering {
   Layout LayoutOf(TensorId id) const;
   // A new buffer for a tensor.
   BufferId Write(TensorId id, const Layout& layout = {});
+  // A buffer for another form of a tensor, which the rule that asks for it fills and reads.
+  BufferId WriteForm(TensorId id, const Layout& layout) {
+    return AddBuffer(id, layout, TensorKind::kComputed);
+  }
   // Makes the node's output a view of its first input, from `offset` bytes on.
   void EmitView(int64_t offset, const Layout& layout = {});
 

@@ -17,6 +17,9 @@ void AddIndexingRules(LoweringRules& rules);
 void AddTopKRules(LoweringRules& rules);
 void AddMatMulRules(LoweringRules& rules);
 void AddAttentionRules(LoweringRules& rules);
+void AddQuantizeRules(LoweringRules& rules);
+void AddIntegerConvRules(LoweringRules& rules);
+void AddIntegerRules(LoweringRules& rules);
 void AddUpdateRules(LoweringRules& rules);
 void AddCustomRules(LoweringRules& rules);
 

@@ -29,8 +29,9 @@ Window Slide(Window window, const Options& options, Value image) {
 }
 
 // Some converters store a bias with leading axes of size 1.
-std::optional<Value> Bias(const Operation& op, int slot) {
-  return op.Has(slot) ? std::optional(Reshape(op.Input(slot), {-1})) : std::nullopt;
+std::optional<Value> Bias(const Operation& op, int slot, int input_slot = 0) {
+  if (!op.Has(slot)) return std::nullopt;
+  return Reshape(op.BiasInput(slot, input_slot, /*weights_slot=*/1), {-1});
 }
 
 Value SwapChannels(Value weights) { return Transpose(weights, {3, 1, 2, 0}); }
@@ -91,7 +92,7 @@ Value TransposeConv(const Operation& op) {
   const WindowAxes axes = {{weights.dim(1), options.stride_h()},
                            {weights.dim(2), options.stride_w()}};
   const Value y =
-      Upsample(op.Input(2), weights, Bias(op, 3), axes, options.padding(), {shape[1], shape[2]});
+      Upsample(op.Input(2), weights, Bias(op, 3, 2), axes, options.padding(), {shape[1], shape[2]});
   return Activate(y, options.activation());
 }
 

@@ -56,9 +56,13 @@ Value Bucketize(const Operation& op) {
   return given->size() - Reduce(ReduceKind::kSum, Cast(above, DType::kInt32), {-1}, false);
 }
 
-Value Convert(const Operation& op) { return Cast(op.Input(0), op.OutputDType()); }
+// It takes no notice of a scale.
+Value Convert(const Operation& op) {
+  return Cast(IsComplex(op.InputTensor(0)) ? op.Input(0) : op.StoredInput(0), op.OutputDType());
+}
 
-Value Dequantize(const Operation& op) {
+// For QUANTIZE too, whose result is rounded like any other.
+Value AsFloats(const Operation& op) {
   const Value x = op.Input(0);
   if (!IsFloat(x.dtype())) Reject("its input is {}, but has no scale", ToString(x.type()));
   return Cast(x, DType::kFloat32);
@@ -119,7 +123,7 @@ constexpr OperatorRule kRules[] = {
     {CEIL, Map<kCeil>, kNoGradient},
     {COS, Map<kCos>},
     {DENSIFY, Densify},
-    {DEQUANTIZE, Dequantize},
+    {DEQUANTIZE, AsFloats},
     {DIV, Arithmetic<kDiv, fb::DivOptions>},
     {ELU, EluOf},
     {EQUAL, Combine<kEqual>, kNoGradient},
@@ -147,6 +151,7 @@ constexpr OperatorRule kRules[] = {
     {NOT_EQUAL, Combine<kNotEqual>, kNoGradient},
     {POW, Combine<kPow>},
     {PRELU, Combine<kPRelu>},
+    {QUANTIZE, AsFloats},
     {RELU, Activation<fb::Activation::RELU>},
     {RELU6, Activation<fb::Activation::RELU6>},
     {RELU_0_TO_1, Relu0To1},

@@ -161,10 +161,12 @@ class Lstm {
     const Value forget = sum(1);
     Values next =
         cell_.Step({first_gate_ == 0 ? sum(0) : forget, forget, sum(2), sum(3)}, state[1]);
-    if (!op_.Has(slots_.projection())) return next;
-    next[0] =
-        Dense(next[0], op_.Input(slots_.projection()), op_.OptionalInput(slots_.projection() + 1));
-    if (projection_limit_ > 0) next[0] = Clamp(next[0], -projection_limit_, projection_limit_);
+    if (op_.Has(slots_.projection())) {
+      next[0] = Dense(next[0], op_.Input(slots_.projection()),
+                      op_.OptionalInput(slots_.projection() + 1));
+      if (projection_limit_ > 0) next[0] = Clamp(next[0], -projection_limit_, projection_limit_);
+    }
+    for (int i = 0; i < 2; ++i) next[i] = op_.AsHeldIn(slots_.state + i, next[i]);
     return next;
   }
 

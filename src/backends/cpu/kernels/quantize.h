@@ -1,0 +1,23 @@
+#pragma once
+
+#include "graph/ops/quantize.h"
+
+namespace snugfit::cpu {
+
+// The quantisation of one run of 8-bit or 16-bit integers.
+struct Grid {
+  DType dtype = DType::kInt8;
+  float scale = 1;
+  int32_t zero_point = 0;
+};
+
+void QuantizeRun(const float* x, const Grid& grid, Rounding rounding, std::byte* y, int64_t count);
+void DequantizeRun(const std::byte* x, const Grid& grid, float* y, int64_t count);
+void DequantizeBlockRun(BlockFormat format, const std::byte* x, float* y, int64_t blocks);
+
+// y[i] = the dot product of `x` with row i of the weights, which are int8 without a `format`. Such
+// rows are at least as long as a vector.
+void DotQuantizedRows(const float* x, int64_t depth, const std::byte* weights,
+                      std::optional<BlockFormat> format, int64_t rows, float* y);
+
+}  // namespace snugfit::cpu
