@@ -8,6 +8,7 @@
 #include "base/arithmetic.h"
 #include "graph/ops/elementwise.h"
 #include "graph/rewrite.h"
+#include "train/chunked_loss.h"
 
 namespace snugfit {
 namespace {
@@ -103,6 +104,10 @@ Objective::Objective(Model source, const EvalOptions& options, const Dataset* da
   graph.outputs.push_back(total->id());
   graph.current_origin = {};
   Prune(graph);
+  for (size_t index = 0; index < terms.size(); ++index) {
+    terms[index].is_chunked = terms[index].loss == Loss::kCrossEntropy &&
+                              ChunkLoss(graph, graph.outputs[index * kOutputsPerTerm + 1]);
+  }
 }
 
 }  // namespace snugfit

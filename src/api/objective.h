@@ -24,6 +24,8 @@ struct Objective {
     float threshold;
     // Where the mean is weighted by each label's class.
     std::vector<float> label_weights;
+    // Whether the scores' output holds only each row's best class, as an int64.
+    bool is_chunked = false;
   };
 
   // `data`, which may be null, settles open shapes and the form of the targets.

@@ -138,10 +138,14 @@ void SampleIo::Judge(size_t index, int64_t samples, const Port& score_port, cons
     const float* begin = all + row * term.classes;
     return std::max_element(begin, begin + term.classes) - begin;
   };
+  const auto guess = [&](int64_t row) {
+    return term.is_chunked ? reinterpret_cast<const int64_t*>(score_port.data)[row]
+                           : best_of(scores, row);
+  };
   if (has_labels || term.loss == Loss::kCrossEntropy) {
     for (int64_t row = 0; row < samples * term.rows; ++row) {
       const int64_t label = has_labels ? labels[row] : best_of(values, row);
-      if (label != kIgnoredLabel) count(best_of(scores, row) == label);
+      if (label != kIgnoredLabel) count(guess(row) == label);
     }
   } else if (term.loss == Loss::kBinaryCrossEntropy) {
     for (int64_t i = 0; i < samples * term.summands; ++i) {
