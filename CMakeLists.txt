@@ -35,14 +35,19 @@ find_package(ZLIB REQUIRED)
 pkg_check_modules(hwy REQUIRED IMPORTED_TARGET libhwy)
 pkg_check_modules(minizip REQUIRED IMPORTED_TARGET minizip)
 find_library(csv_library csv REQUIRED)
+find_library(jpeg_library jpeg REQUIRED)
+find_library(png_library png REQUIRED)
 find_program(FLATC flatc REQUIRED)
 
 set(generated_dir ${PROJECT_BINARY_DIR}/generated)
-set(tflite_schema ${PROJECT_SOURCE_DIR}/src/formats/tflite/schema.fbs)
-add_custom_command(
-  OUTPUT ${generated_dir}/tflite/schema_generated.h
-  COMMAND ${FLATC} --cpp --scoped-enums --reflect-types -o ${generated_dir}/tflite ${tflite_schema}
-  DEPENDS ${tflite_schema})
+foreach(name schema metadata)
+  set(schema ${PROJECT_SOURCE_DIR}/src/formats/tflite/${name}.fbs)
+  list(APPEND generated_headers ${generated_dir}/tflite/${name}_generated.h)
+  add_custom_command(
+    OUTPUT ${generated_dir}/tflite/${name}_generated.h
+    COMMAND ${FLATC} --cpp --scoped-enums --reflect-types -o ${generated_dir}/tflite ${schema}
+    DEPENDS ${schema})
+endforeach()
 
 # What every part of the library is compiled and linked with.
 add_library(snugfit_settings INTERFACE)
@@ -51,7 +56,8 @@ target_include_directories(snugfit_settings SYSTEM INTERFACE ${generated_dir})
 # FlatBuffers then needs its headers only.
 target_compile_definitions(snugfit_settings INTERFACE FLATBUFFERS_LOCALE_INDEPENDENT=0)
 target_link_libraries(snugfit_settings INTERFACE fmt::fmt nlohmann_json::nlohmann_json Threads::Threads
-                                                 ZLIB::ZLIB PkgConfig::hwy PkgConfig::minizip ${csv_library})
+                                                 ZLIB::ZLIB PkgConfig::hwy PkgConfig::minizip ${csv_library}
+                                                 ${jpeg_library} ${png_library})
 
 add_library(snugfit STATIC)
 add_library(snugfit::snugfit ALIAS snugfit)
@@ -82,7 +88,7 @@ add_part(hot ${hot_sources})
 compile_quickly(snugfit_hot)
 
 # Code is resident memory too, so what runs only while a model is opened is built for size.
-add_part(cold ${cold_sources} ${generated_dir}/tflite/schema_generated.h)
+add_part(cold ${cold_sources} ${generated_headers})
 target_compile_options(snugfit_cold PRIVATE $<$<CONFIG:Release>:-Os>)
 compile_quickly(snugfit_cold)
 

@@ -7,7 +7,7 @@ cd "$(dirname "${BASH_SOURCE[0]}")/.."
 BUILD_PACKAGES=(
   cmake flatbuffers-compiler g++ ninja-build pkg-config
   libcli11-dev libcsv-dev libflatbuffers-dev libfmt-dev libgmock-dev libgtest-dev libhwy-dev
-  libminizip-dev libprotozero-dev nlohmann-json3-dev zlib1g-dev
+  libjpeg-dev libminizip-dev libpng-dev libprotozero-dev nlohmann-json3-dev zlib1g-dev
 )
 VENV=${SNUGFIT_VENV:-build/venv}
 export SNUGFIT=$PWD/build/release/snugfit

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "snugfit/array.h"
+#include "snugfit/pixel_scaling.h"
 
 namespace snugfit {
 
@@ -37,8 +38,12 @@ class Dataset {
   // A hint that this sample is read soon, after those that were hinted before it.
   virtual void Prefetch(int64_t /*sample*/) const {}
 
-  // The names of the classes, by number, if the data has any.
+  // The names of the classes, by their number in "y", if the data has any. A model's own names
+  // decide which of its outputs each one is.
   virtual std::span<const std::string> labels() const { return {}; }
+  // For pictures: how "x" was scaled, and how many files among them were none.
+  virtual std::optional<PixelScaling> pixel_scaling() const { return std::nullopt; }
+  virtual int64_t skipped_files() const { return 0; }
 
   // The most memory that the dataset holds, however many threads read it. Budgets count it.
   virtual int64_t working_bytes() const { return 0; }

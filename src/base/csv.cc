@@ -8,6 +8,8 @@
 
 #include "base/arithmetic.h"
 #include "base/fail.h"
+#include "base/prefix.h"
+#include "base/unicode.h"
 
 namespace snugfit {
 namespace {
@@ -59,10 +61,15 @@ CsvReader::CsvReader(std::string path)
     : file_(std::move(path)), parser_(new csv_parser{}, DeleteParser) {
   // Unless strict, a stray quote swallows the rows up to the next one without a word.
   csv_init(parser_.get(), CSV_STRICT | CSV_STRICT_FINI | CSV_REPALL_NL);
+  if (const std::string mark = Prefix(file_, 2); mark == "\xFF\xFE" || mark == "\xFE\xFF") {
+    utf16_ = mark[0] == '\xFF' ? "UTF-16LE" : "UTF-16BE";
+  }
   FillBuffer();
   if (buffer_.starts_with(kByteOrderMark)) buffer_offset_ = kByteOrderMark.size();
   csv_set_delim(parser_.get(), ChooseDelimiter(buffer_));
 }
+
+char CsvReader::delimiter() const { return static_cast<char>(csv_get_delim(parser_.get())); }
 
 std::optional<CsvRow> CsvReader::Next() {
   for (bool more = true; more;) {
@@ -81,8 +88,16 @@ bool CsvReader::FillBuffer() {
   file_.Read(file_offset_, std::as_writable_bytes(std::span(buffer_)));
   file_offset_ += buffer_.size();
   buffer_offset_ = 0;
+  if (utf16_ != nullptr && !buffer_.empty()) {
+    std::string_view rest = buffer_;
+    std::string converted = TakeAsUtf8(rest, utf16_);
+    if (converted.empty()) Reject("{}, line {}: it is not valid {}", path(), line_, utf16_);
+    file_offset_ -= std::ssize(rest);  // the buffer may end within a character
+    buffer_ = std::move(converted);
+  }
   if (buffer_.find('\0') != std::string::npos) {
-    Reject("{} is a binary file or UTF-16 text; save it as CSV in UTF-8", path());
+    Reject("{} is a binary file, or UTF-16 without a byte order mark; save it as CSV in UTF-8",
+           path());
   }
   return !buffer_.empty();
 }

@@ -25,7 +25,7 @@ struct CsvRow {
 };
 
 // Streams a table as spreadsheets save it: with commas, semicolons or tabs, any line ending, and
-// perhaps a byte order mark.
+// perhaps a byte order mark, which tells UTF-16 from UTF-8.
 class CsvReader {
  public:
   explicit CsvReader(std::string path);
@@ -34,6 +34,7 @@ class CsvReader {
   std::optional<CsvRow> Next();
 
   const std::string& path() const { return file_.path(); }
+  char delimiter() const;
 
  private:
   bool FillBuffer();
@@ -44,6 +45,7 @@ class CsvReader {
 
   InputFile file_;
   std::unique_ptr<csv_parser, void (*)(csv_parser*)> parser_;
+  const char* utf16_ = nullptr;  // the encoding, if it is one of those two
   int64_t file_offset_ = 0;
   std::string buffer_;
   size_t buffer_offset_ = 0;

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <span>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -8,6 +9,15 @@
 namespace snugfit {
 
 std::string Join(const std::vector<std::string>& parts, std::string_view separator);
+
+// Never empty: n separators make n + 1 parts.
+std::vector<std::string> SplitText(std::string_view text, char separator);
+
+// For a message: "'a', 'b', 'c'", or the first few and "...".
+std::string QuoteSome(std::span<const std::string> names);
+
+// Of ASCII letters.
+std::string Lowercase(std::string text);
 
 // "812 B", "3.4 KiB", "80.0 MiB".
 std::string FormatBytes(int64_t bytes);

@@ -4,6 +4,7 @@
 
 #include "base/fail.h"
 #include "data/idx.h"
+#include "data/label_names.h"
 #include "data/npy.h"
 #include "data/zip_directory.h"
 
@@ -23,12 +24,19 @@ void Within(std::string_view place, const std::function<void()>& action) {
   }
 }
 
-StoredArray OpenLoneArray(const SharedBytes& file, Compression compression) {
+StoredArray StoreNamed(const std::string& name, const ArrayHeader& header, ByteStream& stream,
+                       const std::shared_ptr<SpillFile>& spill) {
+  if (name == "y" && header.string_bytes > 0) return StoreLabels(header, stream);
+  return StoreArray(header, stream, spill);
+}
+
+StoredArray OpenLoneArray(const SharedBytes& file, const std::string& name,
+                          Compression compression) {
   ByteStream stream(file, compression);
   const std::string magic = stream.Next(kMagicBytes);
   if (!IsNpy(magic) && !IsIdx(magic)) Reject("it is not an .npz, .npy or IDX file");
   const ArrayHeader header = IsNpy(magic) ? ReadNpyHeader(stream) : ReadIdxHeader(magic, stream);
-  return StoreArray(header, stream, std::make_shared<SpillFile>());
+  return StoreNamed(name, header, stream, std::make_shared<SpillFile>());
 }
 
 NamedArrays OpenNpz(const std::shared_ptr<const InputFile>& file) {
@@ -44,7 +52,7 @@ NamedArrays OpenNpz(const std::shared_ptr<const InputFile>& file) {
       const ArrayHeader header = ReadNpyHeader(stream);
       // Class names and the like may ride along. "x" and "y" are surely meant to be used.
       if (!header.unsupported.empty() && name != "x" && name != "y") return;
-      arrays.emplace(name, StoreArray(header, stream, spill));
+      arrays.emplace(name, StoreNamed(name, header, stream, spill));
     });
   }
   if (arrays.empty()) Reject("it holds no array of integers, floats or booleans");
@@ -52,6 +60,11 @@ NamedArrays OpenNpz(const std::shared_ptr<const InputFile>& file) {
 }
 
 }  // namespace
+
+bool IsArrayFile(const std::string& path) {
+  const std::string magic = Prefix(InputFile(path), kMagicBytes);
+  return IsZip(magic) || IsNpy(magic) || IsIdx(magic) || magic.starts_with(kGzipMagic);
+}
 
 NamedArrays OpenArrayFile(const std::string& path, const std::string& lone_name) {
   const auto file = std::make_shared<const InputFile>(path);
@@ -63,7 +76,8 @@ NamedArrays OpenArrayFile(const std::string& path, const std::string& lone_name)
       arrays = OpenNpz(file);
     } else {
       const bool is_gzip = magic.starts_with(kGzipMagic);
-      arrays[lone_name] = OpenLoneArray(file, is_gzip ? Compression::kGzip : Compression::kNone);
+      arrays[lone_name] =
+          OpenLoneArray(file, lone_name, is_gzip ? Compression::kGzip : Compression::kNone);
     }
   });
   return arrays;

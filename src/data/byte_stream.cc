@@ -25,12 +25,6 @@ void RequireSize(int64_t found, int64_t declared) {
 
 }  // namespace
 
-std::string Prefix(const ByteSource& source, int64_t count) {
-  std::string prefix(std::min(count, source.size()), '\0');
-  source.Read(0, std::as_writable_bytes(std::span(prefix)));
-  return prefix;
-}
-
 ByteStream::ByteStream(SharedBytes source, Compression compression, std::optional<uint32_t> crc)
     : source_(std::move(source)), compression_(compression), expected_crc_(crc) {
   if (compression == Compression::kNone) return;

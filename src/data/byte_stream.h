@@ -6,15 +6,12 @@
 #include <string>
 #include <vector>
 
-#include "base/byte_source.h"
+#include "base/prefix.h"
 #include "data/spill_file.h"
 
 namespace snugfit {
 
 enum class Compression { kNone, kDeflate, kGzip };
-
-// The first `count` bytes of `source`, or all of them if there are fewer.
-std::string Prefix(const ByteSource& source, int64_t count);
 
 // Reads a source from front to back, inflating it on the way.
 class ByteStream {

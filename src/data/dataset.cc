@@ -4,6 +4,8 @@
 #include "data/array_file.h"
 #include "data/array_view.h"
 #include "data/idx.h"
+#include "data/label_names.h"
+#include "data/stored_dataset.h"
 
 namespace snugfit {
 namespace {
@@ -22,24 +24,23 @@ class StoredDataset final : public Dataset {
     for (const auto& [name, array] : arrays) {
       columns_.push_back({name, array.type});
       arrays_.push_back(array);
+      if (array.labels) labels_ = *array.labels;
     }
   }
 
   const std::vector<Column>& columns() const override { return columns_; }
+  std::span<const std::string> labels() const override { return labels_; }
+  int64_t working_bytes() const override { return HeapBytesOf(labels_); }
 
   void Read(int column, int64_t first, int64_t count, DType dtype, void* target) const override {
-    const auto& [name, type] = ColumnAt(*this, column);
-    const int64_t elements = type.elements();
-    if (first < 0 || count < 0 || count > elements - first) {
-      Reject("cannot read {} elements from position {} of '{}', which has {}", count, first, name,
-             elements);
-    }
+    RequireElements(*this, column, first, count);
     arrays_[column].Read(first, count, dtype, target);
   }
 
  private:
   std::vector<Column> columns_;
   std::vector<StoredArray> arrays_;
+  std::span<const std::string> labels_;
 };
 
 StoredArray OpenLabels(const std::string& path) {
@@ -51,6 +52,19 @@ StoredArray OpenLabels(const std::string& path) {
 }
 
 }  // namespace
+
+void RequireElements(const Dataset& dataset, int column, int64_t first, int64_t count) {
+  const auto& [name, type] = ColumnAt(dataset, column);
+  const int64_t elements = type.elements();
+  if (first < 0 || count < 0 || count > elements - first) {
+    Reject("cannot read {} elements from position {} of '{}', which has {}", count, first, name,
+           elements);
+  }
+}
+
+std::unique_ptr<Dataset> MakeStoredDataset(const NamedArrays& arrays) {
+  return std::make_unique<StoredDataset>(arrays);
+}
 
 void Dataset::ReadAugmented(int column, int64_t sample, uint64_t /*draw*/, DType dtype,
                             void* target) const {
@@ -65,7 +79,7 @@ std::unique_ptr<Dataset> OpenDataset(const std::string& path,
   if (const auto labels = labels_path ? labels_path : FindIdxLabels(path)) {
     arrays["y"] = OpenLabels(*labels);
   }
-  return std::make_unique<StoredDataset>(arrays);
+  return MakeStoredDataset(arrays);
 }
 
 std::unique_ptr<Dataset> MakeDataset(const std::map<std::string, ArrayView>& arrays) {
@@ -74,7 +88,7 @@ std::unique_ptr<Dataset> MakeDataset(const std::map<std::string, ArrayView>& arr
     RequireWhole(name, array);
     borrowed[name] = {array.type, BorrowBytes(array.bytes)};
   }
-  return std::make_unique<StoredDataset>(borrowed);
+  return MakeStoredDataset(borrowed);
 }
 
 Array ReadColumn(const Dataset& dataset, int column) {

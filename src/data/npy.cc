@@ -26,11 +26,17 @@ std::optional<DType> DTypeOfCode(std::string_view code) {
   return std::nullopt;
 }
 
-std::string DescribeUnsupported(std::string_view code) {
-  if (code.starts_with('O')) return "Python objects";
-  if (code.starts_with('U') || code.starts_with('S')) return "strings";
-  if (code.starts_with('c')) return "complex numbers";
-  return fmt::format("elements of type '{}'", code.substr(0, 16));
+void DescribeUnsupported(std::string_view code, ArrayHeader& header) {
+  header.unsupported = fmt::format("elements of type '{}'", code.substr(0, 16));
+  if (code.starts_with('O')) header.unsupported = "Python objects";
+  if (code.starts_with('c')) header.unsupported = "complex numbers";
+  if (!code.starts_with('U') && !code.starts_with('S')) return;
+  header.unsupported = "strings";
+  uint16_t length = 0;  // stays so for a longer one, which is no label
+  std::from_chars(code.data() + 1, code.data() + code.size(), length);
+  const bool is_wide = code.starts_with('U');
+  header.string_bytes = is_wide ? 4 * length : length;
+  header.string_encoding = !is_wide ? "UTF-8" : header.big_endian ? "UCS-4BE" : "UCS-4LE";
 }
 
 // Reads the little of Python's syntax that a header uses.
@@ -64,8 +70,9 @@ class HeaderParser {
     const bool big_endian = description->starts_with('>');
     if (description->find_first_of("<>|=") == 0) description->remove_prefix(1);
     const std::optional<DType> dtype = DTypeOfCode(*description);
-    if (!dtype) return {.unsupported = DescribeUnsupported(*description)};
-    return {{*dtype, *shape}, big_endian, *fortran_order};
+    ArrayHeader header{{dtype.value_or(DType::kUint8), *shape}, big_endian, *fortran_order};
+    if (!dtype) DescribeUnsupported(*description, header);
+    return header;
   }
 
  private:

@@ -68,7 +68,8 @@ TEST(CsvReader, ReadsAcrossItsBuffer) {
 TEST(CsvReader, RefusesBrokenText) {
   EXPECT_TRUE(IsRejected([] { ReadRows("a,b\n\"c,d\ne,f\n"); }, {"line 2", "never closed"}));
   EXPECT_TRUE(IsRejected([] { ReadRows("a,b\n\"c,d\n\"e\",f\n"); }, {"line 2", "out of place"}));
-  EXPECT_TRUE(IsRejected([] { ReadRows({"\xFF\xFEi\0d\0", 6}); }, {"UTF-16"}));
+  EXPECT_TRUE(IsRejected([] { ReadRows({"i\0d\0", 4}); }, {"UTF-16"}));
+  EXPECT_TRUE(IsRejected([] { ReadRows({"\xFF\xFEi\0d", 5}); }, {"not valid UTF-16LE"}));
 }
 
 TEST(ParseWholeNumber, TakesOnlyWhatIsExactAndUnambiguous) {

@@ -35,7 +35,6 @@ TEST_F(BadFile, WithoutNumbers) {
   EXPECT_TRUE(IsRefused(WithHeader("'<c8'", "(2,)"), "complex"));
   EXPECT_TRUE(IsRefused(WithHeader("'<f16'", "(2,)"), "'f16'"));
   EXPECT_TRUE(IsRefused(WithHeader("[('a', '<f4')]", "(2,)"), "structured"));
-  EXPECT_TRUE(IsRefused(FixtureBytes("text_labels.npz"), "array 'y': it holds strings"));
 }
 
 TEST_F(BadFile, WithAMalformedHeader) {
