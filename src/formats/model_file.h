@@ -13,6 +13,8 @@
 
 namespace snugfit {
 
+class QuantizedTensors;
+
 // One way to call a model.
 struct Signature {
   std::string name;
@@ -33,7 +35,8 @@ struct ImportRequest {
 // New content for a parameter, in its stored type and order. It is read once, piece by piece.
 struct WeightEdit {
   const Parameter* parameter = nullptr;
-  SharedBytes bytes;
+  SharedBytes bytes;  // null for an activation
+  std::optional<Quantization> quantization;
 };
 
 // Replaces the last dense or 1x1 convolution layer by one with another number of outputs.
@@ -65,6 +68,11 @@ class ModelFile {
   // Unsupported().
   virtual Graph Import(const ImportRequest& request) const = 0;
 
+  // Empty for a float model.
+  virtual QuantizedTensors Quantized() const = 0;
+
+  // The model that Save() would write. It reads the edits' bytes as it is read itself.
+  virtual std::unique_ptr<ModelFile> WithEdits(std::span<const WeightEdit> edits) const = 0;
   // The model with the head replaced, and with the shapes after it changed to match.
   virtual std::unique_ptr<ModelFile> WithHead(const NewHead& head) const = 0;
 
@@ -73,6 +81,8 @@ class ModelFile {
                                                   const CustomOperator& definition) const;
   virtual std::unique_ptr<ModelFile> Converted(const SaveOptions& options) const;
 
+  // Throws if the stored model has been written to since it was opened.
+  virtual void RequireUnchanged() const = 0;
   // Throws if Save() could not write there, so that this can be known before training.
   virtual void RequireWritable(const std::string& path) const;
 

@@ -8,13 +8,15 @@ import numpy as np
 import onnx
 import pytest
 from onnx import numpy_helper
-from onnx_tools import refusal
+from onnx_tools import refusal, run_peer
 
 CASES = Path(onnx.__file__).parent / "backend" / "test" / "data" / "node"
 NAMES = sorted(case.name for case in CASES.iterdir())
 
 # Refusals that depend on an input's value, which `inspect` does not list.
 REFUSED_WHEN_RUN = re.compile(r"test_training_dropout(_default)?(_mask)?")
+# Their recorded results wrap around where the standard, and ONNX Runtime, saturate.
+WRAPS = re.compile(r"(test_qlinearmatmul_.D_int8)_float\d+")
 
 
 def read_tensors(name, kind, infos):
@@ -45,7 +47,11 @@ def test_node(snugfit, name):
         return
 
     found = snugfit.run(path, inputs)
-    for output, expected in read_tensors(name, "output", graph.output).items():
+    recorded = read_tensors(name, "output", graph.output)
+    if match := WRAPS.fullmatch(name):
+        twin = f"{match[1]}_float32"
+        recorded = run_peer(CASES / twin / "model.onnx", read_tensors(twin, "input", graph.input))
+    for output, expected in recorded.items():
         assert (found[output].dtype, found[output].shape) == (expected.dtype, expected.shape)
         if expected.dtype.kind != "f":
             np.testing.assert_array_equal(found[output], expected)

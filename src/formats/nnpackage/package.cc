@@ -10,6 +10,7 @@
 #include "formats/nnpackage/settings.h"
 #include "formats/nnpackage/staged_folder.h"
 #include "formats/tflite/tflite_file.h"
+#include "graph/quantized_tensors.h"
 
 namespace snugfit {
 namespace nnpackage {
@@ -104,6 +105,23 @@ class Package final : public ModelFile {
     return graph;
   }
 
+  QuantizedTensors Quantized() const override {
+    QuantizedTensors tensors;
+    for (size_t model = 0; model < models_.size(); ++model) {
+      tensors.Append(models_[model].Quantized(), numberings_[model].first_tensor,
+                     numberings_[model].first_operator);
+    }
+    return tensors;
+  }
+
+  std::unique_ptr<ModelFile> WithEdits(std::span<const WeightEdit> edits) const override {
+    std::vector<TfliteFile> models;
+    ForEachModel(edits, [&](size_t model, std::span<const WeightEdit> own) {
+      models.push_back(models_[model].CopyWithEdits(own));
+    });
+    return std::make_unique<Package>(folder_, manifest_, std::move(models));
+  }
+
   std::unique_ptr<ModelFile> WithHead(const NewHead& head) const override {
     const int model = OwnerOf(head.node, &Numbering::first_operator);
     std::vector<TfliteFile> models = models_;
@@ -131,24 +149,19 @@ class Package final : public ModelFile {
     return std::make_unique<Package>(folder_, manifest_, std::move(models));
   }
 
+  void RequireUnchanged() const override {
+    for (const TfliteFile& model : models_) model.RequireUnchanged();
+  }
+
   void RequireWritable(const std::string& path) const override {
     StagedFolder trial(path, folder_);
   }
 
   void Save(std::span<const WeightEdit> edits, const std::string& path) const override {
-    std::deque<Parameter> renumbered;
-    std::vector<std::vector<WeightEdit>> edits_of(models_.size());
-    for (const WeightEdit& edit : edits) {
-      Parameter& parameter = renumbered.emplace_back(*edit.parameter);
-      const int model = OwnerOf(parameter.origin, &Numbering::first_tensor);
-      parameter.origin -= numberings_[model].first_tensor;
-      for (int& reader : parameter.readers) reader -= numberings_[model].first_operator;
-      edits_of[model].push_back({&parameter, edit.bytes});
-    }
     StagedFolder staged(path, folder_);
-    for (size_t model = 0; model < models_.size(); ++model) {
-      models_[model].Save(edits_of[model], staged.Prepare(manifest_.models[model]));
-    }
+    ForEachModel(edits, [&](size_t model, std::span<const WeightEdit> own) {
+      models_[model].Save(own, staged.Prepare(manifest_.models[model]));
+    });
     staged.Commit();
   }
 
@@ -156,6 +169,21 @@ class Package final : public ModelFile {
   using Side = std::vector<TensorInfo> Signature::*;
 
   bool connected() const { return !manifest_.outputs.empty(); }
+
+  // With the edits that concern it, in its own numbers.
+  void ForEachModel(std::span<const WeightEdit> edits,
+                    const std::function<void(size_t, std::span<const WeightEdit>)>& visit) const {
+    std::deque<Parameter> renumbered;
+    std::vector<std::vector<WeightEdit>> edits_of(models_.size());
+    for (const WeightEdit& edit : edits) {
+      Parameter& parameter = renumbered.emplace_back(*edit.parameter);
+      const int model = OwnerOf(parameter.origin, &Numbering::first_tensor);
+      parameter.origin -= numberings_[model].first_tensor;
+      for (int& reader : parameter.readers) reader -= numberings_[model].first_operator;
+      edits_of[model].emplace_back(edit).parameter = &parameter;
+    }
+    for (size_t model = 0; model < models_.size(); ++model) visit(model, edits_of[model]);
+  }
 
   int OwnerOf(int number, int Numbering::*first) const {
     const auto model =

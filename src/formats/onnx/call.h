@@ -18,6 +18,11 @@ class Call {
 
   Importer& importer() const { return importer_; }
   const StoredNode& node() const { return node_; }
+  int index() const { return static_cast<int>(&node_ - importer_.model().nodes.data()); }
+  // The same node and attributes, for another operator's rule.
+  Call WithInputs(std::vector<std::optional<Operand>> inputs) const {
+    return {importer_, node_, std::move(inputs), attributes_};
+  }
   Graph& graph() const { return importer_.graph(); }
   int64_t opset() const { return importer_.model().graphs[node_.graph].opset; }
 

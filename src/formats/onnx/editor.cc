@@ -45,18 +45,18 @@ Editor::Editor(const Model& model, std::string location)
   }
 }
 
-void Editor::Rebind(std::vector<Route> routes, NewTensor tensor) {
+void Editor::Rebind(std::vector<Route> routes, NewTensor tensor, std::vector<NewTensor> operands) {
   Ensure(!routes.empty(), "a new tensor has a reader");
   for (const Route& route : routes) {
     Ensure(rebound_.insert(route.use).second, "an input gets one new tensor");
     // A copied view goes on reading the operands that say how to rearrange.
-    for (const int view : route.views) {
+    for (const int view : std::span(route.views).subspan(operands.empty() ? 0 : 1)) {
       for (const Reference& input : std::span(model_.nodes[view].inputs).subspan(1)) {
         if (input.variable != kNone) ++reads_[input.variable];
       }
     }
   }
-  rebindings_.push_back({std::move(routes), std::move(tensor)});
+  rebindings_.push_back({std::move(routes), std::move(tensor), std::move(operands)});
 }
 
 void Editor::SetSize(const Declaration& declaration, int axis, int64_t size) {
@@ -71,15 +71,18 @@ void Editor::DropNotes(int variable) {
 
 EditedModel Editor::Finish() {
   for (const auto& [node, slot] : rebound_) Release(model_.nodes[node].inputs[slot].variable);
-  for (const auto& [routes, tensor] : rebindings_) {
+  for (const auto& [routes, tensor, operands] : rebindings_) {
     // The name that the tensor had before any view but a plain alias.
     const auto& [use, views] = routes[0];
     const auto view =
         std::ranges::find_if(views, [&](int node) { return model_.nodes[node].op != "Identity"; });
     const Use first = view == views.end() ? use : Use{*view, 0};
-    const std::string name = ClaimName(model_.nodes[first.node].inputs[first.slot].name);
-    AddInitializer(name, tensor);
-    for (const Route& route : routes) Redirect(route, name);
+    std::vector<std::string> names;
+    for (size_t i = 0; i <= operands.size(); ++i) {
+      names.push_back(ClaimName(model_.nodes[first.node].inputs[first.slot + i].name));
+      AddInitializer(names[i], i == 0 ? tensor : operands[i - 1]);
+    }
+    for (const Route& route : routes) Redirect(route, names);
   }
   for (int index = 0; index < std::ssize(model_.tensors); ++index) {
     const StoredTensor& tensor = model_.tensors[index];
@@ -146,23 +149,26 @@ void Editor::AddInitializer(const std::string& name, const NewTensor& tensor) {
 }
 
 // The views may have other readers, so the route gets copies of them.
-void Editor::Redirect(const Route& route, std::string source) {
+void Editor::Redirect(const Route& route, std::vector<std::string> sources) {
   const StoredNode& reader = model_.nodes[route.use.node];
   for (const int view : route.views) {
     if (model_.nodes[view].op == "Identity") continue;
-    source = CopyView(view, source, patch_.Before(reader.field));
+    sources = {CopyView(view, sources, patch_.Before(reader.field))};
   }
-  patch_.Replace(reader.inputs[route.use.slot].field).Text(NodeField::kInput, source);
+  patch_.Replace(reader.inputs[route.use.slot].field).Text(NodeField::kInput, sources[0]);
 }
 
-std::string Editor::CopyView(int view, const std::string& source, MessageBuilder& place) {
+std::string Editor::CopyView(int view, const std::vector<std::string>& sources,
+                             MessageBuilder& place) {
   const StoredNode& node = model_.nodes[view];
   std::string result = ClaimName(node.outputs[0].name);
   MessageBuilder copy;
-  copy.Text(NodeField::kInput, source).Text(NodeField::kOutput, result);
+  for (const std::string& source : sources) copy.Text(NodeField::kInput, source);
+  copy.Text(NodeField::kOutput, result);
   for (const Field& field : patch_.reader().Fields(node.field)) {
     const bool renamed = field.number == NodeField::kOutput || field.number == NodeField::kName ||
-                         field.start == node.inputs[0].field.start;
+                         (field.number == NodeField::kInput &&
+                          field.start <= node.inputs[sources.size() - 1].field.start);
     if (!renamed) copy.Raw(patch_.reader().Whole(field));
   }
   place.Message(GraphField::kNode, copy);

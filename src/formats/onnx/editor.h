@@ -28,8 +28,8 @@ class Editor {
   // Every reader of the tensor gets the new elements.
   void Overwrite(int tensor, SharedBytes bytes) { overwritten_[tensor] = std::move(bytes); }
   // Only these routes get the new tensor. What loses its last reader by that is dropped, and the
-  // new tensor inherits its name.
-  void Rebind(std::vector<Route> routes, NewTensor tensor);
+  // new tensor inherits its name. `operands`, if any, replace the other inputs of each first view.
+  void Rebind(std::vector<Route> routes, NewTensor tensor, std::vector<NewTensor> operands = {});
 
   void SetSize(const Declaration& declaration, int axis, int64_t size);
   void DropNotes(int variable);
@@ -40,14 +40,15 @@ class Editor {
   struct Rebinding {
     std::vector<Route> routes;
     NewTensor tensor;
+    std::vector<NewTensor> operands;
   };
 
   void Release(int variable);
   void Drop(int variable);
   std::string ClaimName(const std::string& wanted);
   void AddInitializer(const std::string& name, const NewTensor& tensor);
-  void Redirect(const Route& route, std::string source);
-  std::string CopyView(int view, const std::string& source, MessageBuilder& place);
+  void Redirect(const Route& route, std::vector<std::string> sources);
+  std::string CopyView(int view, const std::vector<std::string>& sources, MessageBuilder& place);
   void Rewrite(const StoredTensor& tensor, SharedBytes bytes);
   void Store(MessageBuilder& tensor, SharedBytes bytes, bool external, int64_t alignment);
 

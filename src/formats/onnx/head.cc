@@ -1,15 +1,38 @@
 #include "formats/onnx/head.h"
 
+#include <array>
+
 #include "base/fail.h"
-#include "formats/onnx/editor.h"
+#include "formats/choose_scales.h"
+#include "formats/onnx/quantized_edits.h"
 #include "formats/onnx/schema.h"
 
 namespace snugfit::onnx {
 namespace {
 
-bool IsLayer(const StoredNode& node) {
-  return (node.op == "Gemm" || node.op == "MatMul" || node.op == "Conv") && !node.outputs.empty();
+struct LayerSlots {
+  std::string_view op;
+  int weights;
+  int bias = kNone;
+};
+
+const LayerSlots* SlotsOf(const StoredNode& node) {
+  static constexpr std::array<LayerSlots, 9> kLayers = {{
+      {"Conv", 1, 2},
+      {"ConvInteger", 1},
+      {"Gemm", 1, 2},
+      {"MatMul", 1},
+      {"MatMulInteger", 1},
+      {"QLinearConv", 3, 8},
+      {"QLinearMatMul", 3},
+      {"com.microsoft.DynamicQuantizeMatMul", 1, 4},
+      {"com.microsoft.QGemm", 3, 6},
+  }};
+  const auto found = std::ranges::find(kLayers, node.op, &LayerSlots::op);
+  return found == kLayers.end() || node.outputs.empty() ? nullptr : &*found;
 }
+
+bool IsLayer(const StoredNode& node) { return SlotsOf(node) != nullptr; }
 
 // A layer that was fused with the addition of its bias may be known by that addition.
 int FindLayer(const Model& model, int node) {
@@ -30,37 +53,65 @@ class HeadEditor {
       : model_(model),
         index_(FindLayer(model, head.node)),
         layer_(model.nodes[index_]),
+        convolves_(layer_.op.find("Conv") != std::string::npos),
+        quantized_(model),
         classes_(head.weights.shape().at(0)),
         editor_(model) {}
 
   SharedBytes Replace(const Array& weights) {
-    const std::optional<Source> old = FindSource(model_, {index_, 1});
+    const Use matrix = {index_, SlotsOf(layer_)->weights};
+    const std::optional<Source> old = StoredAt(matrix);
     if (!old || layer_.Int("group").value_or(1) != 1) {
       Reject("{} cannot be replaced: it has groups, or computed weights",
              model_.DescribeNode(index_));
     }
     old_classes_ = ElementCount(model_.tensors[old->tensor].shape) / weights.shape().at(1);
     const int stored_rank = static_cast<int>(model_.tensors[old->tensor].shape.size());
-    const int spatial_axes = layer_.op == "Conv" ? std::max(stored_rank - 2, 0) : 0;
-    Set({index_, 1}, Arrange(weights, spatial_axes), *old);
+    const int spatial_axes = convolves_ ? std::max(stored_rank - 2, 0) : 0;
+    Set(matrix, Arrange(weights, spatial_axes), *old);
 
-    SetZeros({index_, 2}, {classes_});
+    SetZeros({index_, SlotsOf(layer_)->bias}, {classes_});
     Shape bias_shape(1 + spatial_axes, 1);
     bias_shape[0] = classes_;
-    for (const Use& use : model_.variables.at(layer_.outputs[0].variable).uses) {
-      if (model_.nodes[use.node].op == "Add") SetZeros({use.node, 1 - use.slot}, bias_shape);
+    for (const Use& use : model_.variables.at(Result()).uses) {
+      const std::string& op = model_.nodes[use.node].op;
+      if (op == "Add") SetZeros({use.node, 1 - use.slot}, bias_shape);
+      if (op.ends_with("QLinearAdd")) SetZeros({use.node, 3 - use.slot}, bias_shape);
     }
     ResizeWhatFollows();
     return editor_.Finish().model;
   }
 
  private:
+  const QuantizedIndex::Entry* EntryAt(const Use& use) const {
+    const QuantizedIndex::Entry* own = quantized_.At(use.node, use.slot);
+    return own != nullptr ? own : quantized_.DequantizedAt(use);
+  }
+
+  std::optional<Source> StoredAt(const Use& use) const {
+    const QuantizedIndex::Entry* entry = EntryAt(use);
+    if (entry == nullptr) return FindSource(model_, use);
+    const int tensor = model_.variables[entry->variable].tensor;
+    return tensor == kNone ? std::nullopt : std::optional(Source{tensor, CodeOf(entry->dtype)});
+  }
+
+  // The layer's output, after whatever only rescales it.
+  int Result() const {
+    const std::optional<DynamicLayer> dynamic = FindDynamicLayer(model_, index_);
+    int node = dynamic ? dynamic->result.node : index_;
+    for (std::optional<Use> next = SoleUse(model_, node);
+         next && model_.nodes[next->node].op.ends_with("uantizeLinear");
+         next = SoleUse(model_, node)) {
+      node = next->node;
+    }
+    return model_.nodes[node].outputs.at(0).variable;
+  }
+
   // From [classes, features] to what the layer multiplies by.
   Array Arrange(const Array& weights, int spatial_axes) const {
     const int64_t features = weights.shape()[1];
-    const bool transposed = layer_.op != "Conv" && layer_.Int("transB").value_or(0) == 0;
-    const Attribute* alpha = FindAttribute(layer_.attributes, "alpha");
-    const float scale = alpha == nullptr || alpha->floats.empty() ? 1 : alpha->floats[0];
+    const bool transposed = !convolves_ && layer_.Int("transB").value_or(0) == 0;
+    const float scale = layer_.Float("alpha").value_or(1);
     const std::span<const float> given = weights.values<float>();
     std::vector<float> values(given.size());
     for (int64_t i = 0; i < std::ssize(given); ++i) {
@@ -72,13 +123,33 @@ class HeadEditor {
   }
 
   void Set(const Use& use, const Array& values, const Source& old) {
+    if (const QuantizedIndex::Entry* entry = EntryAt(use)) return SetIntegers(use, *entry, values);
     const Array stored = values.Cast(RequireDType(old.element_type));
     editor_.Rebind({{use}}, {stored.type(), CopyBytes(stored.bytes())});
   }
 
+  // The weights come first, since the scales of a wide bias follow theirs.
+  void SetIntegers(const Use& use, const QuantizedIndex::Entry& entry, const Array& values) {
+    QuantizedTensor integers = *quantized_.Describe().Find(entry.origin);
+    if (integers.is_narrow()) {
+      integers = QuantizeLike(integers, values.shape(), CopyBytes(values.bytes()));
+      weight_scales_ = integers.quantization;
+    } else {
+      const QuantizedIndex::Entry* input = EntryAt({index_, 0});
+      if (input == nullptr || weight_scales_.empty()) {
+        Reject("{} cannot be replaced: only its bias is quantised", model_.DescribeNode(index_));
+      }
+      integers.quantization = BiasScales(input->quantization.scales[0], weight_scales_);
+      integers.bytes = CopyBytes(values.Cast(entry.dtype).bytes());
+    }
+    Requantize(model_, quantized_, entry, {use.node}, integers.quantization,
+               NewTensor{{entry.dtype, values.shape()}, integers.bytes}, editor_);
+    if (quantized_.DequantizedAt(use) != nullptr) editor_.DropNotes(VariableAt(model_, use));
+  }
+
   // Does nothing unless a stored tensor is there now.
   void SetZeros(const Use& use, const Shape& shape) {
-    if (const std::optional<Source> old = FindSource(model_, use)) {
+    if (const std::optional<Source> old = StoredAt(use)) {
       Set(use, Array::Zeros({DType::kFloat32, shape}), *old);
     }
   }
@@ -86,7 +157,7 @@ class HeadEditor {
   // The axis of `shape` that counts classes, if any.
   int ClassAxis(const Shape& shape) const {
     const int rank = static_cast<int>(shape.size());
-    if (layer_.op == "Conv" && rank > 1 && shape[1] == old_classes_) return 1;
+    if (convolves_ && rank > 1 && shape[1] == old_classes_) return 1;
     for (int axis = rank - 1; axis >= 0; --axis) {
       if (shape[axis] == old_classes_) return axis;
     }
@@ -121,6 +192,9 @@ class HeadEditor {
         if (output.variable != kNone) changed.insert(output.variable);
       }
     }
+    if (const std::optional<DynamicLayer> dynamic = FindDynamicLayer(model_, index_)) {
+      changed.insert(VariableAt(model_, {dynamic->result.node, 1 - dynamic->result.slot}));
+    }
     for (const int variable : changed) editor_.DropNotes(variable);
     for (const Declaration& output : model_.graphs[layer_.graph].outputs) {
       const int axis = is_changed(output) && output.shape ? ClassAxis(*output.shape) : kNone;
@@ -131,6 +205,9 @@ class HeadEditor {
   const Model& model_;
   int index_;
   const StoredNode& layer_;
+  bool convolves_;
+  QuantizedIndex quantized_;
+  Quantization weight_scales_;
   int64_t classes_;
   int64_t old_classes_ = 0;
   Editor editor_;

@@ -15,8 +15,10 @@ DType ComputedType(DType stored) { return stored == DType::kFloat16 ? DType::kFl
 
 DType ComputedType(int64_t code) { return ComputedType(RequireDType(code)); }
 
-Importer::Importer(const Model& model, const ImportRequest& request, Graph& graph)
+Importer::Importer(const Model& model, const QuantizedIndex& quantized,
+                   const ImportRequest& request, Graph& graph)
     : model_(model),
+      quantized_(quantized),
       request_(request),
       graph_(graph),
       variables_(model.variables.size()),
@@ -68,6 +70,12 @@ Value Importer::Load(int tensor) {
   return loaded.emplace(value);
 }
 
+Value Importer::TensorAt(Use use) {
+  const std::optional<Operand> operand = Read(model_.nodes[use.node].inputs[use.slot]);
+  if (!operand) Reject("input {} of {} has no value", use.slot, model_.DescribeNode(use.node));
+  return AsTensor(*operand);
+}
+
 void Importer::Lower(int node) {
   const StoredNode& stored = model_.nodes[node];
   // Saving can give a call a weight of its own, but not a node of the function.
@@ -98,7 +106,9 @@ void Importer::Lower(int node) {
 Operands Importer::Dispatch(int node, std::vector<std::optional<Operand>> inputs) {
   const StoredNode& stored = model_.nodes[node];
   if (const OperatorRule* rule = FindRule(stored.op)) {
-    return rule->lower(Call(*this, stored, std::move(inputs), ResolveAttributes(stored)));
+    const Call call(*this, stored, std::move(inputs), ResolveAttributes(stored));
+    std::optional<Operands> results = LowerAmongIntegers(*rule, call);
+    return results ? *std::move(results) : rule->lower(call);
   }
   const int function = model_.functions.at(stored.op);
   if (std::ranges::count(callers_, function, &Caller::function) > 0) Reject("it calls itself");

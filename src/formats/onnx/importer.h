@@ -7,6 +7,8 @@
 
 namespace snugfit::onnx {
 
+class QuantizedIndex;
+
 // What a variable holds. A sequence exists only during import, as the list of its tensors.
 using Sequence = Values;
 using Operand = std::variant<Value, Sequence>;
@@ -23,9 +25,11 @@ DType ComputedType(int64_t code);
 // Adds a model's nodes to a graph. Subgraphs and functions are inlined.
 class Importer {
  public:
-  Importer(const Model& model, const ImportRequest& request, Graph& graph);
+  Importer(const Model& model, const QuantizedIndex& quantized, const ImportRequest& request,
+           Graph& graph);
 
   const Model& model() const { return model_; }
+  const QuantizedIndex& quantized() const { return quantized_; }
   Graph& graph() const { return graph_; }
 
   // Lowers one of Model::graphs and returns its outputs. `inputs` are those it has no initializer
@@ -36,6 +40,8 @@ class Importer {
   Array Evaluate(Value value) const;
   // One of Model::tensors. Each becomes a parameter once, when it is first needed.
   Value Load(int tensor);
+  // An input of any node, once what makes it has been lowered.
+  Value TensorAt(Use use);
 
  private:
   // A call of a function that is being inlined.
@@ -51,6 +57,7 @@ class Importer {
   std::vector<Attribute> ResolveAttributes(const StoredNode& node) const;
 
   const Model& model_;
+  const QuantizedIndex& quantized_;
   const ImportRequest& request_;
   Graph& graph_;
   std::vector<std::optional<Operand>> variables_;

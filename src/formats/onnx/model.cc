@@ -9,6 +9,11 @@ std::optional<int64_t> StoredNode::Int(std::string_view attribute) const {
   return found == nullptr || found->ints.empty() ? std::nullopt : std::optional(found->ints[0]);
 }
 
+std::optional<float> StoredNode::Float(std::string_view attribute) const {
+  const Attribute* found = FindAttribute(attributes, attribute);
+  return found == nullptr || found->floats.empty() ? std::nullopt : std::optional(found->floats[0]);
+}
+
 std::vector<Declaration> Model::FedInputs() const {
   std::vector<Declaration> fed;
   for (const Declaration& input : main().inputs) {

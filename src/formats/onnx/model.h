@@ -64,6 +64,7 @@ struct StoredNode {
   std::vector<Attribute> attributes;
 
   std::optional<int64_t> Int(std::string_view attribute) const;
+  std::optional<float> Float(std::string_view attribute) const;
 };
 
 // The main graph, a subgraph or the body of a function.

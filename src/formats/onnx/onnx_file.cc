@@ -5,6 +5,7 @@
 #include "formats/onnx/head.h"
 #include "formats/onnx/operators.h"
 #include "formats/onnx/parse.h"
+#include "formats/onnx/quantized_index.h"
 #include "formats/onnx/save.h"
 #include "formats/onnx/schema.h"
 #include "formats/onnx/unsupported.h"
@@ -15,11 +16,15 @@ namespace onnx {
 namespace {
 
 // What has no type that snugfit knows is listed as unsupported, and shown as float32.
-std::vector<TensorInfo> Describe(const std::vector<Declaration>& declarations) {
+std::vector<TensorInfo> Describe(const std::vector<Declaration>& declarations,
+                                 const QuantizedIndex& quantized) {
   std::vector<TensorInfo> infos;
   for (const Declaration& declared : declarations) {
     const DType dtype = DTypeFromCode(declared.element_type).value_or(DType::kFloat32);
     infos.push_back({declared.name, "", {dtype, declared.shape.value_or(Shape{})}});
+    if (const QuantizedIndex::Entry* entry = quantized.Of(declared.variable)) {
+      infos.back().quantization = entry->quantization;
+    }
   }
   return infos;
 }
@@ -29,7 +34,9 @@ class OnnxFile final : public ModelFile {
   OnnxFile(const SharedBytes& bytes, SideFiles side_files)
       : side_files_(std::move(side_files)),
         model_(ParseModel(bytes, side_files_)),
-        signatures_{{"", Describe(model_.FedInputs()), Describe(model_.main().outputs)}} {
+        quantized_(model_),
+        signatures_{{"", Describe(model_.FedInputs(), quantized_),
+                     Describe(model_.main().outputs, quantized_)}} {
     if (model_.main().outputs.empty()) Reject("the ONNX model has no outputs");
   }
 
@@ -45,7 +52,7 @@ class OnnxFile final : public ModelFile {
     for (const Value input : AddInputs(graph, signature, request)) {
       inputs.emplace_back(Cast(input, ComputedType(input.dtype())));
     }
-    const Operands outputs = Importer(model_, request, graph).Inline(0, inputs);
+    const Operands outputs = Importer(model_, quantized_, request, graph).Inline(0, inputs);
     for (size_t i = 0; i < outputs.size(); ++i) {
       const Value output = AsTensor(outputs[i]);
       const DType declared = signature.outputs[i].type.dtype;
@@ -58,9 +65,18 @@ class OnnxFile final : public ModelFile {
     return graph;
   }
 
+  QuantizedTensors Quantized() const override { return quantized_.Describe(); }
+
+  std::unique_ptr<ModelFile> WithEdits(std::span<const WeightEdit> edits) const override {
+    RequireUnchanged();
+    return std::make_unique<OnnxFile>(ApplyEdits(model_, edits).model, side_files_);
+  }
+
   std::unique_ptr<ModelFile> WithHead(const NewHead& head) const override {
     return std::make_unique<OnnxFile>(ReplaceHead(model_, head), side_files_);
   }
+
+  void RequireUnchanged() const override { side_files_.RequireUnchanged(); }
 
   void RequireWritable(const std::string& path) const override {
     side_files_.RequireNotHeld(path);
@@ -74,6 +90,7 @@ class OnnxFile final : public ModelFile {
  private:
   SideFiles side_files_;
   Model model_;
+  QuantizedIndex quantized_;
   std::vector<Signature> signatures_;
 };
 

@@ -13,9 +13,9 @@ const std::vector<OperatorRule>& AllRules() {
     std::vector<OperatorRule> rules;
     for (const OperatorRules family :
          {AttentionRules(), ControlFlowRules(), ConvolutionRules(), ElementwiseRules(),
-          GeneratorRules(), IndexingRules(), MatrixRules(), NormalizationRules(), RecurrentRules(),
-          ReductionRules(), ResizeRules(), SamplingRules(), SelectionRules(), ShapeRules(),
-          SignalRules()}) {
+          GeneratorRules(), IndexingRules(), MatrixRules(), NormalizationRules(), QuantizedRules(),
+          RecurrentRules(), ReductionRules(), ResizeRules(), SamplingRules(), SelectionRules(),
+          ShapeRules(), SignalRules()}) {
       rules.insert(rules.end(), family.begin(), family.end());
     }
     std::ranges::sort(rules, {}, &OperatorRule::name);

@@ -48,6 +48,7 @@ OperatorRules GeneratorRules();
 OperatorRules IndexingRules();
 OperatorRules MatrixRules();
 OperatorRules NormalizationRules();
+OperatorRules QuantizedRules();
 OperatorRules RecurrentRules();
 OperatorRules ReductionRules();
 OperatorRules ResizeRules();
@@ -55,6 +56,10 @@ OperatorRules SamplingRules();
 OperatorRules SelectionRules();
 OperatorRules ShapeRules();
 OperatorRules SignalRules();
+
+// Lowers a plain operator that works on quantised integers as one on the numbers they stand for, so
+// that a gradient can pass it. Empty for any other call.
+std::optional<Operands> LowerAmongIntegers(const OperatorRule& rule, const Call& call);
 
 // By name.
 const std::vector<OperatorRule>& AllRules();

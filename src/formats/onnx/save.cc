@@ -4,8 +4,8 @@
 
 #include "base/atomic_file.h"
 #include "base/fail.h"
-#include "formats/onnx/editor.h"
 #include "formats/onnx/parse.h"
+#include "formats/onnx/quantized_edits.h"
 
 namespace snugfit::onnx {
 namespace {
@@ -52,9 +52,7 @@ void ApplyEdit(const Model& model, const WeightEdit& edit, Editor& editor) {
 void WritePair(const Model& model, const SideFiles& sources, std::span<const WeightEdit> edits,
                const std::string& path, const std::string& side_path) {
   sources.RequireUnchanged();
-  Editor editor(model, fs::path(side_path).filename());
-  for (const WeightEdit& edit : edits) ApplyEdit(model, edit, editor);
-  const EditedModel edited = editor.Finish();
+  const EditedModel edited = ApplyEdits(model, edits, fs::path(side_path).filename());
   if (edited.model->size() > INT32_MAX) {
     Reject("the model would take {} bytes; an ONNX file holds 2 GiB", edited.model->size());
   }
@@ -87,6 +85,27 @@ std::string SidePath(const std::string& path,
 }
 
 }  // namespace
+
+EditedModel ApplyEdits(const Model& model, std::span<const WeightEdit> edits,
+                       std::string location) {
+  Editor editor(model, std::move(location));
+  const QuantizedIndex quantized(model);
+  for (const WeightEdit& edit : edits) {
+    const QuantizedIndex::Entry* entry = quantized.WithOrigin(edit.parameter->origin);
+    if (entry == nullptr) {
+      ApplyEdit(model, edit, editor);
+      continue;
+    }
+    std::optional<NewTensor> content;
+    if (edit.bytes) {
+      const StoredTensor& old = model.tensors[model.variables[entry->variable].tensor];
+      content = {{entry->dtype, old.shape}, edit.bytes, old.external};
+    }
+    Requantize(model, quantized, *entry, edit.parameter->readers, edit.quantization.value(),
+               content, editor);
+  }
+  return editor.Finish();
+}
 
 void SaveModel(const Model& model, const SideFiles& side_files, std::span<const WeightEdit> edits,
                const std::string& path) {

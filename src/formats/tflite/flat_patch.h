@@ -43,6 +43,10 @@ class FlatPatch {
   Position AddBytes(const SharedBytes& bytes);
   Position AddString(std::string_view text);
   Position AddIntegers(std::span<const int32_t> integers);
+  template <class T>
+  Position AddNumbers(const std::vector<T>& numbers) {
+    return AddVector(CopyBytes(std::as_bytes(std::span(numbers))), std::ssize(numbers), sizeof(T));
+  }
   Position AddReferences(std::span<const Position> targets);
   // A draft without changes is its base. In a copy, unchanged fields keep their distance from the
   // start of the table.

@@ -1,8 +1,10 @@
 #include "formats/tflite/model_editor.h"
 
+#include <array>
 #include <limits>
 
 #include "base/fail.h"
+#include "base/quantization.h"
 #include "formats/tflite/appended_zip.h"
 
 namespace snugfit::tflite {
@@ -10,6 +12,16 @@ namespace {
 
 std::vector<int32_t> ToVector(const flatbuffers::Vector<int32_t>* vector) {
   return {Items(vector).begin(), Items(vector).end()};
+}
+
+std::array<const void*, 4> VectorsOf(const fb::Tensor& tensor) {
+  const fb::Quantization* table = tensor.quantization();
+  if (table == nullptr) return {};
+  return {table->scale(), table->zero_point(), table->min(), table->max()};
+}
+
+std::vector<int64_t> WideZeroPoints(const Quantization& quantization) {
+  return {quantization.zero_points.begin(), quantization.zero_points.end()};
 }
 
 }  // namespace
@@ -20,6 +32,9 @@ ModelEditor::ModelEditor(const FlatModel& model)
     SubgraphDraft& draft = subgraphs_.emplace_back();
     for (const fb::Tensor* tensor : subgraph.tensors) {
       draft.tensors.push_back({tensor, TableDraft::Of(tensor), tensor->buffer()});
+      for (const void* vector : VectorsOf(*tensor)) {
+        if (vector != nullptr) ++scale_users_[vector];
+      }
     }
     int number = subgraph.first_operator;
     for (const fb::Operator* op : subgraph.operators) {
@@ -107,6 +122,45 @@ void ModelEditor::SetContent(Place place, const SharedBytes& content) {
   } else {
     GiveNewBuffer(tensor, content);
   }
+}
+
+// In a small model the scales are a good part of the file, which should not grow by them.
+bool ModelEditor::OverwriteQuantization(Place tensor, const Quantization& quantization) {
+  if (tensor.index >= std::ssize(model_.subgraph(tensor.subgraph).tensors)) return false;
+  const fb::Quantization* table = original(tensor).quantization();
+  const auto fits = [&](const auto* vector) {
+    return vector != nullptr && vector->size() == quantization.scales.size() &&
+           scale_users_.at(vector) == 1;
+  };
+  if (table == nullptr || !fits(table->scale()) || !fits(table->zero_point())) return false;
+  const auto overwrite = [&](const auto* vector, const auto& numbers) {
+    patch_.Overwrite(model_.skeleton().PositionOf(vector->Data()),
+                     CopyBytes(std::as_bytes(std::span(numbers))));
+  };
+  overwrite(table->scale(), quantization.scales);
+  overwrite(table->zero_point(), WideZeroPoints(quantization));
+  const std::optional<DType> dtype = DTypeOf(original(tensor));
+  if (!dtype || !fits(table->min()) || !fits(table->max())) return true;
+  const auto reals_of = [&](double integer) {
+    std::vector<float> reals = quantization.scales;
+    for (size_t i = 0; i < reals.size(); ++i) reals[i] *= integer - quantization.zero_points[i];
+    return reals;
+  };
+  overwrite(table->min(), reals_of(RangeOf(*dtype).low));
+  overwrite(table->max(), reals_of(RangeOf(*dtype).high));
+  return true;
+}
+
+void ModelEditor::SetQuantization(Place tensor, const Quantization& quantization) {
+  if (OverwriteQuantization(tensor, quantization)) return;
+  TableDraft table = TableDraft::Of<fb::Quantization>(nullptr);
+  table.references[fb::Quantization::VT_SCALE] = patch_.AddNumbers(quantization.scales);
+  table.references[fb::Quantization::VT_ZERO_POINT] =
+      patch_.AddNumbers(WideZeroPoints(quantization));
+  if (!quantization.per_tensor()) {
+    table.numbers[fb::Quantization::VT_AXIS] = std::max(quantization.axis, 0);
+  }
+  draft(tensor).table.references[fb::Tensor::VT_QUANTIZATION] = patch_.AddTable(table);
 }
 
 void ModelEditor::Resize(Place place, int axis, int32_t size) {

@@ -37,6 +37,8 @@ class ModelEditor {
 
   // Writes over the old content, unless the size differs or something else shares those bytes.
   void SetContent(Place tensor, const SharedBytes& content);
+  // Likewise. A negative axis is that of a bias, which has but one.
+  void SetQuantization(Place tensor, const Quantization& quantization);
   // Changes the shape, and the shape signature unless that axis is dynamic.
   void Resize(Place tensor, int axis, int32_t size);
   // Adds an entry, or replaces those of that name.
@@ -52,6 +54,7 @@ class ModelEditor {
 
   TensorDraft& draft(Place tensor) { return subgraphs_[tensor.subgraph].tensors[tensor.index]; }
   bool IsSoleUser(const TensorDraft& tensor) const;
+  bool OverwriteQuantization(Place tensor, const Quantization& quantization);
   uint32_t AddBuffer(const SharedBytes& content);
   void GiveNewBuffer(TensorDraft& tensor, const SharedBytes& content);
 
@@ -68,6 +71,7 @@ class ModelEditor {
   std::vector<SubgraphDraft> subgraphs_;
   std::vector<Position> buffers_;
   std::vector<std::pair<std::string, Position>> metadata_;
+  std::map<const void*, int> scale_users_;         // of each vector in the tensors' quantisations
   std::map<Position, uint64_t> absolute_offsets_;  // fields that count from the start of the file
 };
 

@@ -4,7 +4,9 @@
 #include <map>
 
 #include "base/arithmetic.h"
+#include "formats/choose_scales.h"
 #include "formats/tflite/model_editor.h"
+#include "formats/tflite/quantized_rules.h"
 #include "formats/tflite/untie.h"
 #include "graph/ops/checks.h"
 
@@ -25,7 +27,8 @@ Effect EffectOf(fb::Builtin code) {
     case SOFTMAX: case LOG_SOFTMAX: case LOGISTIC: case TANH: case RELU: case RELU6:
     case RELU_N1_TO_1: case RELU_0_TO_1: case LEAKY_RELU: case ELU: case GELU: case HARD_SWISH:
     case EXP: case LOG: case NEG: case CAST: case L2_NORMALIZATION: case AVERAGE_POOL_2D:
-    case MAX_POOL_2D: case RESIZE_BILINEAR: case RESIZE_NEAREST_NEIGHBOR:
+    case MAX_POOL_2D: case RESIZE_BILINEAR: case RESIZE_NEAREST_NEIGHBOR: case QUANTIZE:
+    case DEQUANTIZE:
       return Effect::kKeeps;
     case ADD: case SUB: case MUL: case DIV: case MAXIMUM: case MINIMUM:
       return Effect::kBroadcasts;
@@ -55,13 +58,17 @@ Array Transposed(const Array& matrix) {
 class HeadReplacer {
  public:
   HeadReplacer(const FlatModel& model, const NewHead& head)
-      : model_(model), head_(head), place_(model.FindOperator(head.node)), editor_(model) {}
+      : model_(model),
+        head_(head),
+        place_(model.FindOperator(head.node)),
+        quantized_(DescribeQuantized(model)),
+        editor_(model) {}
 
   SharedBytes Replace() && {
     const fb::Operator& layer = *subgraph().operators[place_.index];
     CheckLayer(layer);
-    ReplaceWeights(layer);
-    if (model_.CodeOf(layer) != BATCH_MATMUL) ResetBias(layer);
+    const Quantization scales = ReplaceWeights(layer);
+    if (model_.CodeOf(layer) != BATCH_MATMUL) ResetBias(layer, scales);
     const int output = layer.outputs()->Get(0);
     SetClassAxis(output, static_cast<int>(ShapeOf(output).size()) - 1);
     for (int index = place_.index + 1; index < std::ssize(subgraph().operators); ++index) {
@@ -75,6 +82,12 @@ class HeadReplacer {
   Place At(int tensor) const { return {place_.subgraph, tensor}; }
   Shape ShapeOf(int tensor) const { return ToShape(editor_.original(At(tensor)).shape()); }
   int64_t classes() const { return head_.weights.shape()[0]; }
+
+  // Null for floats, and for a tensor that has been added.
+  const QuantizedTensor* QuantizedAt(int tensor) const {
+    const bool is_own = tensor != kOmitted && tensor < std::ssize(subgraph().tensors);
+    return is_own ? quantized_.Find(subgraph().first_tensor + tensor) : nullptr;
+  }
 
   OperatorDraft& Draft(int index) {
     return *std::ranges::find(editor_.operators(place_.subgraph), subgraph().first_operator + index,
@@ -106,7 +119,7 @@ class HeadReplacer {
     if (dense != nullptr && dense->weights_format() != 0) RejectAt(layer, "has shuffled weights");
   }
 
-  void ReplaceWeights(const fb::Operator& layer) {
+  Quantization ReplaceWeights(const fb::Operator& layer) {
     const Shape old = ShapeOf(layer.inputs()->Get(kWeightsInput));
     const Shape& given = head_.weights.shape();
     const auto* product = layer.options_as_BatchMatMulOptions();
@@ -118,20 +131,31 @@ class HeadReplacer {
       RejectAt(layer, fmt::format("has weights of {}, which {} cannot replace", ToString(old),
                                   ToString(given)));
     }
-    SetOperand(place_.index, kWeightsInput, axis,
-               classes_last ? Transposed(head_.weights) : head_.weights);
+    return SetOperand(place_.index, kWeightsInput, axis,
+                      classes_last ? Transposed(head_.weights) : head_.weights);
   }
 
-  void ResetBias(const fb::Operator& layer) {
+  void ResetBias(const fb::Operator& layer, const Quantization& of_weights) {
     const Array zeros = Array::Zeros({DType::kFloat32, {classes()}});
+    const QuantizedTensor* input =
+        of_weights.empty() ? nullptr : QuantizedAt(layer.inputs()->Get(0));
+    const Quantization scales = input == nullptr
+                                    ? Quantization()
+                                    : BiasScales(input->quantization.scales.at(0), of_weights);
     std::vector<int32_t>& inputs = Draft(place_.index).inputs;
     inputs.resize(kBiasInput + 1, kOmitted);
     if (StoredFormOf(inputs[kBiasInput]) != kOmitted && ShapeOf(inputs[kBiasInput]).size() == 1) {
-      SetOperand(place_.index, kBiasInput, 0, zeros);
-    } else {
-      inputs[kBiasInput] = editor_.AddConstant(
-          place_.subgraph, NodeName(subgraph(), layer) + "/bias", fb::TensorType::FLOAT32, zeros);
+      SetOperand(place_.index, kBiasInput, 0, zeros, scales);
+      return;
     }
+    const auto add = [&](fb::TensorType type, DType dtype) {
+      inputs[kBiasInput] = editor_.AddConstant(
+          place_.subgraph, NodeName(subgraph(), layer) + "/bias", type, zeros.Cast(dtype));
+    };
+    if (input == nullptr) return add(fb::TensorType::FLOAT32, DType::kFloat32);
+    input->type.dtype == DType::kInt16 ? add(fb::TensorType::INT64, DType::kInt64)
+                                       : add(fb::TensorType::INT32, DType::kInt32);
+    editor_.SetQuantization(At(inputs[kBiasInput]), scales);
   }
 
   // The constant that `tensor` is, or is dequantised from; kOmitted if there is none.
@@ -143,21 +167,37 @@ class HeadReplacer {
       tensor = producer->inputs[0];
     }
     const fb::Tensor& stored = editor_.original(At(tensor));
-    const bool plain = IsFloat(DTypeOf(stored).value_or(DType::kBool)) && !stored.sparsity();
-    return plain && model_.ContentOf(stored)->size() > 0 ? tensor : kOmitted;
+    const bool is_real =
+        IsFloat(DTypeOf(stored).value_or(DType::kBool)) || QuantizedAt(tensor) != nullptr;
+    return is_real && stored.sparsity() == nullptr && model_.ContentOf(stored)->size() > 0
+               ? tensor
+               : kOmitted;
   }
 
-  // The operand keeps its name and its stored type, and gets the classes on `axis`.
-  void SetOperand(int index, int slot, int axis, const Array& content) {
+  // The operand keeps its name and its stored type, and gets the classes on `axis`. Returns its
+  // quantisation, which is chosen unless it is `given`.
+  Quantization SetOperand(int index, int slot, int axis, const Array& content,
+                          const Quantization& given = {}) {
     const int old = StoredFormOf(Draft(index).inputs[slot]);
     if (old == kOmitted)
-      RejectAt(*Draft(index).base, "has an operand that is not a float constant");
+      RejectAt(*Draft(index).base, "has an operand that is not a dense constant");
     const int reader = Draft(index).number;
     const Place stored = Untie(editor_, At(old), std::span(&reader, 1));
     const DType dtype = DTypeOf(editor_.original(stored)).value_or(DType::kFloat32);
-    editor_.SetContent(stored, CopyBytes(content.Cast(dtype).bytes()));
+    Quantization scales = given;
+    if (const QuantizedTensor* like = QuantizedAt(old); like != nullptr && given.empty()) {
+      Shape shape = ShapeOf(old);
+      shape[axis] = classes();
+      const QuantizedTensor integers = QuantizeLike(*like, shape, CopyBytes(content.bytes()));
+      editor_.SetContent(stored, PackedLike(editor_.original(stored), integers.bytes));
+      scales = integers.quantization;
+    } else {
+      editor_.SetContent(stored, CopyBytes(content.Cast(dtype).bytes()));
+    }
+    if (!scales.empty()) editor_.SetQuantization(stored, scales);
     editor_.Resize(stored, axis, classes());
     editor_.Resize(At(Draft(index).inputs[slot]), axis, classes());
+    return scales;
   }
 
   void SetClassAxis(int tensor, int axis) {
@@ -256,6 +296,7 @@ class HeadReplacer {
   const FlatModel& model_;
   const NewHead& head_;
   Place place_;
+  QuantizedTensors quantized_;
   ModelEditor editor_;
   std::map<int, int> class_axes_;  // of the tensors that change
 };

@@ -5,6 +5,7 @@
 #include "formats/tflite/convert.h"
 #include "formats/tflite/new_head.h"
 #include "formats/tflite/operators.h"
+#include "formats/tflite/quantized_rules.h"
 #include "formats/tflite/signatures.h"
 #include "formats/tflite/unsupported.h"
 #include "formats/tflite/weight_edits.h"
@@ -53,6 +54,17 @@ Values TfliteFile::Call(Graph& graph, const Values& inputs, const ImportRequest&
 
 Numbering TfliteFile::NumberingAfter(Numbering own) const {
   return {own.first_tensor + model_->tensor_count(), own.first_operator + model_->operator_count()};
+}
+
+QuantizedTensors TfliteFile::Quantized() const { return tflite::DescribeQuantized(*model_); }
+
+TfliteFile TfliteFile::CopyWithEdits(std::span<const WeightEdit> edits) const {
+  RequireUnchanged();
+  return {tflite::ApplyEdits(*model_, edits), source_, model_->custom_operators()};
+}
+
+std::unique_ptr<ModelFile> TfliteFile::WithEdits(std::span<const WeightEdit> edits) const {
+  return std::make_unique<TfliteFile>(CopyWithEdits(edits));
 }
 
 TfliteFile TfliteFile::CopyWithHead(const NewHead& head) const {

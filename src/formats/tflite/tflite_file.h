@@ -33,10 +33,13 @@ class TfliteFile final : public ModelFile {
   FileDetails Details() const override;
   std::vector<std::string> Unsupported() const override;
   Graph Import(const ImportRequest& request) const override;
+  QuantizedTensors Quantized() const override;
+  std::unique_ptr<ModelFile> WithEdits(std::span<const WeightEdit> edits) const override;
   std::unique_ptr<ModelFile> WithHead(const NewHead& head) const override;
   std::unique_ptr<ModelFile> WithOperator(const std::string& code,
                                           const CustomOperator& definition) const override;
   std::unique_ptr<ModelFile> Converted(const SaveOptions& options) const override;
+  void RequireUnchanged() const override;
   void Save(std::span<const WeightEdit> edits, const std::string& path) const override;
 
   // For a package of several files.
@@ -45,13 +48,12 @@ class TfliteFile final : public ModelFile {
   Values Call(Graph& graph, const Values& inputs, const ImportRequest& request,
               Numbering numbering) const;
   Numbering NumberingAfter(Numbering own) const;
+  TfliteFile CopyWithEdits(std::span<const WeightEdit> edits) const;
   TfliteFile CopyWithHead(const NewHead& head) const;
   TfliteFile CopyWithOperator(const std::string& code, const CustomOperator& definition) const;
   TfliteFile CopyConverted(const SaveOptions& options) const;
 
  private:
-  void RequireUnchanged() const;
-
   std::shared_ptr<const tflite::FlatModel> model_;
   std::shared_ptr<const InputFile> source_;
   std::vector<Signature> signatures_;
