@@ -6,6 +6,8 @@
 #include "backends/cpu/cpu_backend.h"
 #include "base/machine.h"
 #include "base/text.h"
+#include "passes/integers.h"
+#include "passes/narrow_weights.h"
 #include "runtime/cost.h"
 
 namespace snugfit {
@@ -22,6 +24,16 @@ void ReturnFreedPages() {
 #ifdef __GLIBC__
   malloc_trim(0);
 #endif
+}
+
+// Only a finished graph shows which quantised layers no gradient passes through.
+std::function<Graph(int64_t)> WithIntegers(std::function<Graph(int64_t)> build) {
+  return [build = std::move(build)](int64_t micro_batch) {
+    Graph graph = build(micro_batch);
+    FuseIntegerOperators(graph);
+    KeepWeightsNarrow(graph);
+    return graph;
+  };
 }
 
 }  // namespace
@@ -44,8 +56,14 @@ int ThreadsOf(const RuntimeOptions& options) {
 Workspace::Workspace(Workload workload, const RuntimeOptions& options, ThreadPool& pool)
     : pool_(pool),
       profiler_(options.profiler),
-      request_{std::move(workload.build), &CpuBackend(),       workload.batch, pool.threads(),
-               options.planner,           options.micro_batch, std::nullopt,   options.precision},
+      request_{WithIntegers(std::move(workload.build)),
+               &CpuBackend(),
+               workload.batch,
+               pool.threads(),
+               options.planner,
+               options.micro_batch,
+               std::nullopt,
+               options.precision},
       outside_bytes_(options.host_bytes + workload.outside_bytes + kStreamingBytes +
                      pool.threads() * kThreadBytes) {
   if (options.micro_batch && *options.micro_batch < 1) {

@@ -57,6 +57,7 @@ struct Task {
   bool can_accumulate = false;  // honours KernelCall::accumulates
   bool joins_lanes = false;     // runs once, after the last micro-batch of every lane
   int remembered = -1;          // op::Remember::index
+  bool never_ahead = false;     // runs in place among its readers, even if it reads only constants
   NodeOrigin origin;
 };
 

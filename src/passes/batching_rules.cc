@@ -8,6 +8,7 @@
 #include "graph/ops/movement.h"
 #include "graph/ops/normalize.h"
 #include "graph/ops/pool.h"
+#include "graph/ops/quantize.h"
 #include "graph/ops/reduce.h"
 #include "graph/ops/remember.h"
 #include "graph/ops/resample.h"
@@ -128,6 +129,8 @@ const BatchingRules& AllBatchingRules() {
     rules.Add(PassLeadingAxes<op::Unary>, PassLeadingAxes<op::Clamp>, PassLeadingAxes<op::Cast>);
     rules.Add(PassLeadingAxes<op::Normalize>, PassLeadingAxes<op::TopK>,
               PassLeadingAxes<op::FlatIndex>, PassLeadingAxes<op::Remember>);
+    rules.Add(PassLeadingAxes<op::Quantize>, PassLeadingAxes<op::Dequantize>,
+              PassLeadingAxes<op::DequantizeBlocks>);
     rules.Add(AlignInputs<op::Binary>, AlignInputs<op::Select>, AlignInputs<op::MatMul>);
     rules.Add(ShiftAxis<op::Concat>, ShiftAxis<op::CumSum>, ShiftAxis<op::Resample>);
     rules.Add(ExpandInputs<op::CrossEntropy>, BatchAttention, BatchGather, BatchScatter,

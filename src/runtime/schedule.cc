@@ -76,7 +76,7 @@ class PhaseSorter {
   void Add(Step step) {
     Phase phase = Inflates(step, buffers_) ? Phase::kPrologue : Phase::kSetup;
     for (const Operand& input : step.inputs) phase = std::max(phase, phase_of_[input.buffer]);
-    if (step.kind == Step::Kind::kFetch) phase = Phase::kBody;
+    if (step.kind == Step::Kind::kFetch || step.task->never_ahead) phase = Phase::kBody;
     if (step.task->joins_lanes) phase = Phase::kEpilogue;
     // Without a loop, there is nothing to gain from computing anything ahead.
     if (phase == Phase::kPrologue && !loops_) phase = Phase::kBody;

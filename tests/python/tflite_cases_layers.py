@@ -60,6 +60,13 @@ def half_weights(m):
     return m.op("FULLY_CONNECTED", m.x(2, 4), weights, None, FullyConnected={})
 
 
+@case("QUANTIZE-and_back", trains=False)
+def there_and_back(m):
+    grid = schema.QuantizationParametersT(scale=[0.013], zeroPoint=[-5])
+    integers = m.op("QUANTIZE", m.x(3, 7), out=m.tensor("int8", quantization=grid))
+    return m.op("DEQUANTIZE", integers, out="float32")
+
+
 def sparse_weights(m, dtype):
     """[4, 6] in blocks of [2, 3], of which three are stored."""
     compressed = schema.DimensionMetadataT(

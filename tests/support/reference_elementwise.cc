@@ -1,6 +1,7 @@
 #include <cmath>
 #include <numbers>
 
+#include "graph/ops/quantize.h"
 #include "graph/ops/reduce.h"
 #include "support/reference.h"
 
@@ -103,6 +104,14 @@ void Select(const op::Select& /*op*/, Call& call) {
                [&](const Shape& i) { call.y[i] = call.x(call.x(0)[i] != 0 ? 1 : 2)[i]; });
 }
 
+void Dequantize(const op::Dequantize& op, Call& call) {
+  const Quantization& quantization = op.quantization;
+  ForEachIndex(call.y.shape, [&](const Shape& i) {
+    const int64_t channel = quantization.per_tensor() ? 0 : i.end()[quantization.axis];
+    call.y[i] = (call.x()[i] - quantization.zero_points[channel]) * quantization.scales[channel];
+  });
+}
+
 void Reduce(const op::Reduce& op, Call& call) {
   using enum ReduceKind;
   const auto [combine, start] = op.kind == kMax    ? std::pair(BinaryKind::kMax, -HUGE_VAL)
@@ -131,7 +140,7 @@ void CumSum(const op::CumSum& op, Call& call) {
 }  // namespace
 
 void AddElementwiseRules(Rules& rules) {
-  rules.Add(Unary, Clamp, Cast, Binary, Select, Reduce, CumSum);
+  rules.Add(Unary, Clamp, Cast, Binary, Select, Dequantize, Reduce, CumSum);
 }
 
 }  // namespace snugfit::reference

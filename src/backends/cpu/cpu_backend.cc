@@ -21,6 +21,8 @@ class Cpu final : public Backend {
     cpu::AddMatMulRules(rules_);
     cpu::AddAttentionRules(rules_);
     cpu::AddQuantizeRules(rules_);
+    cpu::AddIntegerConvRules(rules_);
+    cpu::AddIntegerRules(rules_);
     cpu::AddUpdateRules(rules_);
     cpu::AddCustomRules(rules_);
   }

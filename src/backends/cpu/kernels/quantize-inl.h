@@ -9,6 +9,7 @@
 #include <type_traits>
 
 #include "backends/cpu/kernels/vector-inl.h"
+#include "graph/ops/integer.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace snugfit::cpu::HWY_NAMESPACE {
@@ -45,6 +46,27 @@ HWY_INLINE void StoreRounded(Vec rounded, T* to, int64_t count = kLanes) {
   Bits lanes[kLanes];
   hn::StoreU(bits, narrow, lanes);
   std::memcpy(to, lanes, count * sizeof(T));
+}
+
+// Rounds to the nearest even. The limits have kRounder added.
+HWY_INLINE void StoreClamped(Vec steps, Vec low, Vec high, uint8_t* to, int64_t count) {
+  StoreRounded(hn::Min(hn::Max(steps + Splat(kRounder), low), high), to, count);
+}
+
+// So that one kernel serves int8 and uint8: a byte ^ flip is unsigned, with the zero point `zero`.
+struct Unsigned {
+  explicit Unsigned(const Grid& grid)
+      : flip(grid.dtype == DType::kInt8 ? 128 : 0), zero(grid.zero_point + flip) {}
+
+  uint8_t flip;
+  int32_t zero;
+};
+
+// Calls body(index) for each N of at least N elements. The last call may overlap the one before.
+template <int64_t N, class Body>
+HWY_INLINE void ForEachOverlapping(int64_t count, const Body& body) {
+  for (int64_t index = 0; index < count - N; index += N) body(index);
+  body(count - N);
 }
 
 }  // namespace snugfit::cpu::HWY_NAMESPACE

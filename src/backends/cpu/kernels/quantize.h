@@ -1,16 +1,10 @@
 #pragma once
 
-#include "graph/ops/quantize.h"
+#include "graph/ops/integer.h"
 
 namespace snugfit::cpu {
 
-// The quantisation of one run of 8-bit or 16-bit integers.
-struct Grid {
-  DType dtype = DType::kInt8;
-  float scale = 1;
-  int32_t zero_point = 0;
-};
-
+// For 8-bit and 16-bit integers.
 void QuantizeRun(const float* x, const Grid& grid, Rounding rounding, std::byte* y, int64_t count);
 void DequantizeRun(const std::byte* x, const Grid& grid, float* y, int64_t count);
 void DequantizeBlockRun(BlockFormat format, const std::byte* x, float* y, int64_t blocks);

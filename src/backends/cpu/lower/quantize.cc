@@ -6,6 +6,9 @@
 namespace snugfit::cpu {
 namespace {
 
+// A constant of more elements than this stays narrow in memory.
+constexpr int64_t kMostKeptAsFloats = 256;
+
 // Walks a quantised tensor in runs that share a scale.
 class ScaleRuns {
  public:
@@ -72,9 +75,9 @@ void LowerQuantize(const op::Quantize& op, Lowering& lowering) {
 
 void LowerDequantize(const op::Dequantize& op, Lowering& lowering) {
   const TensorType& type = lowering.input_type(0);
-  lowering.Emit({.kernel = [runs = ScaleRuns(type, op.quantization)](const KernelCall& call) {
-    runs.Dequantize(call);
-  }});
+  lowering.Emit({.kernel = [runs = ScaleRuns(type, op.quantization)](
+                               const KernelCall& call) { runs.Dequantize(call); },
+                 .never_ahead = SizeOf(type.dtype) <= 2 && type.elements() > kMostKeptAsFloats});
 }
 
 void LowerDequantizeBlocks(const op::DequantizeBlocks& op, Lowering& lowering) {
@@ -85,7 +88,7 @@ void LowerDequantizeBlocks(const op::DequantizeBlocks& op, Lowering& lowering) {
                          call.output() + begin * kBlockElements, end - begin);
     });
   };
-  lowering.Emit({.kernel = kernel});
+  lowering.Emit({.kernel = kernel, .never_ahead = true});
 }
 
 }  // namespace

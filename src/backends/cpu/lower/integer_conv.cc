@@ -1,0 +1,169 @@
+#include "backends/cpu/kernels/target.h"
+#include "backends/cpu/lower/integer_frame.h"
+#include "backends/cpu/lower/parts.h"
+#include "backends/cpu/lower/rules.h"
+
+namespace snugfit::cpu {
+namespace {
+
+// Once they are signed.
+bool HasZeroPoints(const Quantization& weights, DType dtype) {
+  const int32_t middle = dtype == DType::kUint8 ? 128 : 0;
+  return std::ranges::any_of(weights.zero_points, [=](int32_t zero) { return zero != middle; });
+}
+
+// An 8-bit convolution, a band of each image's rows at a time.
+class IntegerLayer {
+ public:
+  IntegerLayer(const op::IntegerConv& op, const Lowering& lowering)
+      : op_(op),
+        shape_(op.conv, lowering.input_type(0).shape, lowering.output_type().shape.back()),
+        weight_type_(lowering.input_type(1).dtype),
+        has_zero_points_(HasZeroPoints(op.weights, weight_type_)),
+        kind_(shape_.depthwise()                       ? DotKind::kDepthwise
+              : !has_zero_points_ && HasQuadProducts() ? DotKind::kQuads
+                                                       : DotKind::kPairs),
+        frame_(shape_, kind_, op.x) {
+    const int64_t groups = shape_.depthwise() ? 1 : shape_.groups;
+    const int64_t lanes = ActiveVectorUnit().lanes;
+    const int64_t column_bytes = kHeaderBytesOfColumn + frame_.words() * ElementsInWord(kind_);
+    records_ = {Layout::Kind::kPanels, lanes, shape_.y.channels / groups, groups,
+                column_bytes,          lanes};
+    Divide(PartsFor(work(), lowering.options().threads));
+  }
+
+  const Layout& records() const { return records_; }
+  int64_t scratch_bytes() const { return frame_.Bytes(band_rows_); }
+  double flops() const { return shape_.Flops(); }
+  // A word takes about as long as one float's multiply-add.
+  double work() const {
+    const int64_t sums = shape_.y.pixels() * records_.groups * records_.padded_columns();
+    return static_cast<double>(sums) * static_cast<double>(2 * frame_.words() + 10) +
+           kWorkPerElement * static_cast<double>(shape_.activations());
+  }
+
+  void Pack(const KernelCall& call) const {
+    const auto weight_at = [&](int64_t element) { return frame_.WeightAt(element); };
+    const IntegerWeights source{kind_,
+                                op_,
+                                weight_type_,
+                                call.inputs[0].data,
+                                call.inputs.size() > 1 ? call.input(1) : nullptr,
+                                shape_.depth(),
+                                frame_.words(),
+                                weight_at};
+    call.ParallelFor(records_.groups * records_.panels(), [&](int64_t record, int /*thread*/) {
+      const int64_t group = record / records_.panels();
+      const int64_t column = record % records_.panels() * records_.lanes;
+      PackIntegerRecord(source, group * records_.columns + column,
+                        std::min(records_.lanes, records_.columns - column),
+                        call.outputs[0].data + records_.Offset(group, column, 0));
+    });
+  }
+
+  void Run(const KernelCall& call) const {
+    const Sweep& sweep = frame_.sweep();
+    const int64_t bands = shape_.x.count * bands_;
+    const int64_t tasks = column_parts_ * bands;
+    // A layer that is not worth sharing stays on one thread, however many bands it has.
+    ForEachShare(call, tasks, shared_ ? tasks : 1, [&](const Share& share) {
+      auto* frame = call.thread_scratch<std::byte>(share.thread);
+      for (int64_t task = share.begin; task < share.end; ++task) {
+        const int64_t image = task % bands / bands_;
+        const int64_t first = task % bands_ * band_rows_;
+        const Interval rows = {first, std::min(first + band_rows_, sweep.y.positions)};
+        frame_.Fill(call.inputs[0].data + image * sweep.source_pixels() * shape_.x.channels, rows,
+                    frame);
+        const int64_t pixel = image * sweep.target_pixels() + sweep.TargetPixel(first, 0);
+        Multiply(frame, rows.size() * sweep.x.positions, task / bands, call.inputs[1].data,
+                 call.outputs[0].data + pixel * shape_.y.channels);
+      }
+    });
+  }
+
+ private:
+  // Threads share the columns where the weights outweigh the pixels, and else the bands. A band's
+  // frame stays in the first-level cache, unless it would then have too few pixels for the weights.
+  void Divide(int64_t parts) {
+    constexpr int64_t kFrameBytes = 16 * kKiB;
+    constexpr int64_t kLeastPixels = 36;
+    constexpr int64_t kMostPixels = 768;
+    constexpr int64_t kTileRows = 6;
+    const Sweep& sweep = frame_.sweep();
+    const int64_t height = sweep.y.positions;
+    const int64_t width = sweep.x.positions;
+    shared_ = parts > 1;
+    if (!shape_.depthwise() && shape_.depth() * shape_.y.channels > 2 * shape_.activations()) {
+      column_parts_ = std::min(parts, CeilDiv(records_.columns, kColumnsTogether));
+    }
+    const int64_t halo = frame_.Bytes(1);
+    const int64_t fitting = 1 + std::max(kFrameBytes - halo, halo) / (frame_.Bytes(2) - halo);
+    const int64_t rows =
+        std::max(std::min(fitting, kMostPixels / width), CeilDiv(kLeastPixels, width));
+    const int64_t multiple = shape_.x.count == 1 ? CeilDiv(parts, column_parts_) : 1;
+    band_rows_ = CeilDiv(height, RoundUp(CeilDiv(height, rows), multiple));
+    if (width == 1 && band_rows_ > 2 * kTileRows) {
+      band_rows_ = std::min(RoundUp(band_rows_, kTileRows), height);
+    }
+    if (frame_.Bytes(band_rows_) > INT32_MAX) band_rows_ = 1;
+    bands_ = CeilDiv(height, band_rows_);
+    pixel_offsets_ = frame_.PixelOffsets(band_rows_);
+  }
+
+  void Multiply(const std::byte* frame, int64_t pixels, int64_t part, const std::byte* records,
+                std::byte* y) const {
+    const auto boundary = [&](int64_t index) {
+      const int64_t pieces = CeilDiv(records_.columns, kColumnsTogether);
+      return std::min(pieces * index / column_parts_ * kColumnsTogether, records_.columns);
+    };
+    const int64_t column = boundary(part);
+    for (int64_t group = 0; group < records_.groups; ++group) {
+      MultiplyIntegers({kind_, frame + group * frame_.group_bytes(),
+                        std::span(pixel_offsets_).first(pixels), frame_.run_offsets(),
+                        frame_.run_bytes(), records + records_.Offset(group, column, 0),
+                        records_.lanes * records_.depth, boundary(part + 1) - column,
+                        y + group * records_.columns + column, shape_.y.channels, op_.y.low,
+                        op_.y.high, has_zero_points_});
+    }
+  }
+
+  static constexpr int64_t kColumnsTogether = 16;
+
+  op::IntegerConv op_;
+  ConvShape shape_;
+  DType weight_type_;
+  bool has_zero_points_;
+  DotKind kind_;
+  IntegerFrame frame_;
+  Layout records_;  // a panel is a record, and its depth counts bytes
+  bool shared_ = false;
+  int64_t column_parts_ = 1;
+  int64_t band_rows_ = 1;
+  int64_t bands_ = 1;  // in an image
+  std::vector<int32_t> pixel_offsets_;
+};
+
+// Packing reads constants alone, so it runs at set-up and the file's form of them is then dropped.
+void LowerIntegerConv(const op::IntegerConv& op, Lowering& lowering) {
+  const Node& node = lowering.node();
+  const auto layer = std::make_shared<const IntegerLayer>(op, lowering);
+  std::vector constants = {lowering.Input(1)};
+  if (node.inputs.size() > 2) constants.push_back(lowering.Input(2));
+  const BufferId records = lowering.WriteForm(node.inputs[1], layer->records());
+  lowering.Emit({.name = "pack", .kernel = [layer](const KernelCall& call) { layer->Pack(call); }},
+                constants, {records});
+  const bool depthwise = op.conv.groups > 1 && layer->records().groups == 1;
+  const Operand x = lowering.Input(0);
+  lowering.Emit({.name = depthwise ? "integer depthwise" : "",
+                 .kernel = [layer](const KernelCall& call) { layer->Run(call); },
+                 .thread_scratch_bytes = layer->scratch_bytes(),
+                 .work = layer->work(),
+                 .flops = layer->flops()},
+                {x, {records}}, {lowering.Write(node.outputs[0])});
+}
+
+}  // namespace
+
+void AddIntegerConvRules(LoweringRules& rules) { rules.Add(LowerIntegerConv); }
+
+}  // namespace snugfit::cpu

@@ -1,0 +1,12 @@
+#pragma once
+
+#include "graph/graph.h"
+
+namespace snugfit {
+
+// Where a float layer reads quantised weights, has them dequantised right before each pass over
+// them, and a block at a time if they are many. A table gives up only the rows that are picked.
+// This comes after autodiff. Results keep their ids.
+void KeepWeightsNarrow(Graph& graph);
+
+}  // namespace snugfit
