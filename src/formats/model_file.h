@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "formats/annotations.h"
 #include "graph/graph.h"
 #include "snugfit/custom_operator.h"
 #include "snugfit/save_options.h"
@@ -39,10 +40,23 @@ struct WeightEdit {
   std::optional<Quantization> quantization;
 };
 
-// Replaces the last dense or 1x1 convolution layer by one with another number of outputs.
+// Replaces the last dense or 1x1 convolution layer by one with another number of outputs, or is
+// appended to a backbone.
 struct NewHead {
+  // The mean that makes one vector of the first output's features.
+  struct Pooling {
+    int signature = 0;
+    std::vector<int32_t> axes;
+    std::optional<int> mask;  // the input that says which tokens count
+  };
+  // Added to the share of tokens that count, which may be none.
+  static constexpr float kLeastMaskShare = 1e-9F;
+
+  int64_t classes() const { return weights.shape()[0]; }
+
   int node = 0;   // NodeOrigin::index
   Array weights;  // float32 [classes, features]; the bias is zero
+  std::optional<Pooling> appended;
 };
 
 // What a file says beside its graph and its weights.
@@ -75,6 +89,10 @@ class ModelFile {
   virtual std::unique_ptr<ModelFile> WithEdits(std::span<const WeightEdit> edits) const = 0;
   // The model with the head replaced, and with the shapes after it changed to match.
   virtual std::unique_ptr<ModelFile> WithHead(const NewHead& head) const = 0;
+
+  virtual Annotations ReadAnnotations(int signature) const = 0;
+  virtual std::unique_ptr<ModelFile> WithAnnotations(int signature,
+                                                     const Annotations& change) const = 0;
 
   // Both keep the numbers of tensors and nodes, and throw for a format that has no such thing.
   virtual std::unique_ptr<ModelFile> WithOperator(const std::string& code,

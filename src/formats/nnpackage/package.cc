@@ -123,10 +123,36 @@ class Package final : public ModelFile {
   }
 
   std::unique_ptr<ModelFile> WithHead(const NewHead& head) const override {
-    const int model = OwnerOf(head.node, &Numbering::first_operator);
+    if (head.appended && connected() &&
+        (manifest_.outputs.size() > 1 || manifest_.outputs[0].position != 0 ||
+         head.appended->mask)) {
+      Reject("a head can follow a package's backbone only if that has one output and no mask");
+    }
+    const int model = head.appended ? Annotated(manifest_.outputs).model
+                                    : OwnerOf(head.node, &Numbering::first_operator);
     std::vector<TfliteFile> models = models_;
-    models[model] =
-        models[model].CopyWithHead({head.node - numberings_[model].first_operator, head.weights});
+    models[model] = models[model].CopyWithHead(
+        {head.node - numberings_[model].first_operator, head.weights, head.appended});
+    return std::make_unique<Package>(folder_, manifest_, std::move(models));
+  }
+
+  Annotations ReadAnnotations(int signature) const override {
+    const auto at = [&](Port port) {
+      return port.position == 0 ? models_[port.model].ReadAnnotations(signature) : Annotations{};
+    };
+    return {at(Annotated(manifest_.outputs)).labels, at(Annotated(manifest_.inputs)).pixels};
+  }
+
+  // A model has no place for those of a port other than its first.
+  std::unique_ptr<ModelFile> WithAnnotations(int signature,
+                                             const Annotations& change) const override {
+    std::vector<TfliteFile> models = models_;
+    const auto annotate = [&](Port port, const Annotations& part) {
+      if (port.position != 0) return;
+      models[port.model] = models[port.model].CopyWithAnnotations(signature, part);
+    };
+    if (change.labels) annotate(Annotated(manifest_.outputs), {.labels = change.labels});
+    if (change.pixels) annotate(Annotated(manifest_.inputs), {.pixels = change.pixels});
     return std::make_unique<Package>(folder_, manifest_, std::move(models));
   }
 
@@ -183,6 +209,11 @@ class Package final : public ModelFile {
       edits_of[model].emplace_back(edit).parameter = &parameter;
     }
     for (size_t model = 0; model < models_.size(); ++model) visit(model, edits_of[model]);
+  }
+
+  // The package's first input or output.
+  Port Annotated(const std::vector<Port>& ports) const {
+    return connected() && !ports.empty() ? ports[0] : Port{0, 0};
   }
 
   int OwnerOf(int number, int Numbering::*first) const {

@@ -18,14 +18,15 @@ bool HoldsElements(const Field& field) {
   return std::ranges::count(kNumbers, field.number) > 0;
 }
 
+MessageBuilder Dimension(int64_t size) { return MessageBuilder().Int(DimensionField::kSize, size); }
+
+}  // namespace
+
 MessageBuilder Entry(std::string_view key, std::string_view value) {
   return MessageBuilder().Text(EntryField::kKey, key).Text(EntryField::kValue, value);
 }
 
-MessageBuilder Dimension(int64_t size) { return MessageBuilder().Int(DimensionField::kSize, size); }
-
-MessageBuilder ValueInfo(const std::string& name, const TensorType& type) {
-  MessageBuilder shape;
+MessageBuilder ValueInfo(const std::string& name, const TensorType& type, MessageBuilder shape) {
   for (const int64_t size : type.shape) shape.Message(ShapeField::kDimension, Dimension(size));
   MessageBuilder tensor;
   tensor.Int(TensorTypeField::kElementType, CodeOf(type.dtype));
@@ -34,8 +35,6 @@ MessageBuilder ValueInfo(const std::string& name, const TensorType& type) {
       .Text(ValueInfoField::kName, name)
       .Message(ValueInfoField::kType, MessageBuilder().Message(TypeField::kTensor, tensor));
 }
-
-}  // namespace
 
 Editor::Editor(const Model& model, std::string location)
     : model_(model), location_(std::move(location)), patch_(model.bytes) {

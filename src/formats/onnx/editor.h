@@ -19,6 +19,11 @@ struct EditedModel {
   SharedBytes side_file;
 };
 
+MessageBuilder Entry(std::string_view key, std::string_view value);
+// The axes of `type` follow the dimensions that `shape` has already.
+MessageBuilder ValueInfo(const std::string& name, const TensorType& type,
+                         MessageBuilder shape = {});
+
 // Changes a model's tensors, and leaves all else as it is stored.
 class Editor {
  public:
@@ -34,6 +39,11 @@ class Editor {
   void SetSize(const Declaration& declaration, int axis, int64_t size);
   void DropNotes(int variable);
 
+  // For new nodes. The name is changed if it is taken.
+  std::string ClaimName(const std::string& wanted);
+  void AddInitializer(const std::string& name, const NewTensor& tensor);
+  WirePatch& patch() { return patch_; }
+
   EditedModel Finish();
 
  private:
@@ -45,8 +55,6 @@ class Editor {
 
   void Release(int variable);
   void Drop(int variable);
-  std::string ClaimName(const std::string& wanted);
-  void AddInitializer(const std::string& name, const NewTensor& tensor);
   void Redirect(const Route& route, std::vector<std::string> sources);
   std::string CopyView(int view, const std::vector<std::string>& sources, MessageBuilder& place);
   void Rewrite(const StoredTensor& tensor, SharedBytes bytes);

@@ -2,6 +2,8 @@
 
 #include "base/fail.h"
 #include "formats/graph_inputs.h"
+#include "formats/onnx/annotations.h"
+#include "formats/onnx/appended_head.h"
 #include "formats/onnx/head.h"
 #include "formats/onnx/operators.h"
 #include "formats/onnx/parse.h"
@@ -73,7 +75,17 @@ class OnnxFile final : public ModelFile {
   }
 
   std::unique_ptr<ModelFile> WithHead(const NewHead& head) const override {
-    return std::make_unique<OnnxFile>(ReplaceHead(model_, head), side_files_);
+    return std::make_unique<OnnxFile>(
+        head.appended ? AppendHead(model_, head) : ReplaceHead(model_, head), side_files_);
+  }
+
+  Annotations ReadAnnotations(int /*signature*/) const override {
+    return onnx::ReadAnnotations(model_);
+  }
+
+  std::unique_ptr<ModelFile> WithAnnotations(int /*signature*/,
+                                             const Annotations& change) const override {
+    return std::make_unique<OnnxFile>(Annotate(model_, change), side_files_);
   }
 
   void RequireUnchanged() const override { side_files_.RequireUnchanged(); }

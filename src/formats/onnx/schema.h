@@ -11,7 +11,9 @@
 namespace snugfit::onnx {
 
 // clang-format off
-struct ModelField { enum : uint8_t { kIrVersion = 1, kGraph = 7, kOpset = 8, kFunction = 25 }; };
+struct ModelField {
+  enum : uint8_t { kIrVersion = 1, kGraph = 7, kOpset = 8, kProperty = 14, kFunction = 25 };
+};
 struct OpsetField { enum : uint8_t { kDomain = 1, kVersion = 2 }; };
 struct GraphField {
   enum : uint8_t {
@@ -32,7 +34,7 @@ struct NodeField {
 struct AttributeField {
   enum : uint8_t {
     kName = 1, kFloat = 2, kInt = 3, kText = 4, kTensor = 5, kGraph = 6, kFloats = 7, kInts = 8,
-    kTexts = 9, kReference = 21
+    kTexts = 9, kType = 20, kReference = 21
   };
 };
 struct TensorField {
@@ -50,6 +52,8 @@ struct DimensionField { enum : uint8_t { kSize = 1 }; };
 // clang-format on
 
 inline constexpr int64_t kExternalLocation = 1;
+inline constexpr int64_t kIntAttribute = 2;
+inline constexpr int64_t kIntsAttribute = 7;
 
 // Empty for an element type that snugfit lacks.
 std::optional<DType> DTypeFromCode(int64_t code);

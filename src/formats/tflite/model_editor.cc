@@ -41,6 +41,12 @@ ModelEditor::ModelEditor(const FlatModel& model)
       draft.operators.push_back({op, number++, ToVector(op->inputs()), ToVector(op->outputs())});
     }
   }
+  for (const fb::OperatorCode* code : Tables(model.root().operator_codes())) {
+    codes_.push_back(model.skeleton().PositionOf(code));
+  }
+  for (const fb::SignatureDef* signature : Tables(model.root().signatures())) {
+    signatures_.push_back(model.skeleton().PositionOf(signature));
+  }
   for (const fb::Buffer* buffer : Tables(model.root().buffers())) {
     buffers_.push_back(model.skeleton().PositionOf(buffer));
     NoteAbsoluteOffset(buffers_.back(), buffer, fb::Buffer::VT_OFFSET);
@@ -68,14 +74,56 @@ int ModelEditor::CopyTensor(Place tensor) {
 
 int ModelEditor::AddConstant(int subgraph, const std::string& name, fb::TensorType type,
                              const Array& content) {
+  const int index = AddTensor(subgraph, name, type, content.shape());
+  GiveNewBuffer(draft({subgraph, index}), CopyBytes(content.bytes()));
+  return index;
+}
+
+int ModelEditor::AddTensor(int subgraph, const std::string& name, fb::TensorType type,
+                           const Shape& shape) {
   TensorDraft tensor{.table = TableDraft::Of<fb::Tensor>(nullptr)};
-  const std::vector<int32_t> shape(content.shape().begin(), content.shape().end());
-  tensor.table.references[fb::Tensor::VT_SHAPE] = patch_.AddIntegers(shape);
+  std::vector<int32_t> sizes(shape.begin(), shape.end());
+  if (std::ranges::count(sizes, -1) > 0) {
+    tensor.table.references[fb::Tensor::VT_SHAPE_SIGNATURE] = patch_.AddIntegers(sizes);
+    std::ranges::replace(sizes, -1, 1);
+  }
+  tensor.table.references[fb::Tensor::VT_SHAPE] = patch_.AddIntegers(sizes);
   tensor.table.references[fb::Tensor::VT_NAME] = patch_.AddString(name);
   tensor.table.numbers[fb::Tensor::VT_TYPE] = static_cast<uint8_t>(type);
-  GiveNewBuffer(tensor, CopyBytes(content.bytes()));
   subgraphs_[subgraph].tensors.push_back(std::move(tensor));
   return static_cast<int>(subgraphs_[subgraph].tensors.size() - 1);
+}
+
+void ModelEditor::AppendOperator(int subgraph, fb::Builtin code, fb::Options options,
+                                 const std::vector<int32_t>& inputs, int32_t output) {
+  TableDraft entry = TableDraft::Of<fb::OperatorCode>(nullptr);
+  entry.numbers[fb::OperatorCode::VT_CODE] = static_cast<uint32_t>(code);
+  entry.numbers[fb::OperatorCode::VT_SHORT_CODE] = std::min(static_cast<int>(code), INT8_MAX);
+  TableDraft op = TableDraft::Of<fb::Operator>(nullptr);
+  op.numbers[fb::Operator::VT_OPCODE_INDEX] = codes_.size();
+  codes_.push_back(patch_.AddTable(entry));
+  op.references[fb::Operator::VT_INPUTS] = patch_.AddIntegers(inputs);
+  op.references[fb::Operator::VT_OUTPUTS] = patch_.AddIntegers({&output, 1});
+  if (options != fb::Options::NONE) {
+    op.numbers[fb::Operator::VT_OPTIONS_TYPE] = static_cast<uint8_t>(options);
+    op.references[fb::Operator::VT_OPTIONS] = patch_.AddTable(TableDraft::Of<fb::Opaque>(nullptr));
+  }
+  subgraphs_[subgraph].appended.push_back(patch_.AddTable(op));
+}
+
+void ModelEditor::SetOutput(Place tensor, std::string_view alias) {
+  subgraphs_[tensor.subgraph].outputs = patch_.AddIntegers({&tensor.index, 1});
+  TableDraft entry = TableDraft::Of<fb::TensorAlias>(nullptr);
+  entry.references[fb::TensorAlias::VT_NAME] = patch_.AddString(alias);
+  entry.numbers[fb::TensorAlias::VT_TENSOR] = tensor.index;
+  const Position aliases = patch_.AddReferences(std::vector{patch_.AddTable(entry)});
+  for (size_t i = 0; i < signatures_.size(); ++i) {
+    const fb::SignatureDef* old = model_.root().signatures()->Get(i);
+    if (old->subgraph() != tensor.subgraph) continue;
+    TableDraft signature = TableDraft::Of(old);
+    signature.references[fb::SignatureDef::VT_OUTPUTS] = aliases;
+    signatures_[i] = patch_.AddTable(signature);
+  }
 }
 
 // Converters merge equal constants by buffer index, and in large files also by offset.
@@ -199,7 +247,11 @@ Position ModelEditor::AddSubgraph(int index) {
     tensors.push_back(patch_.AddTable(tensor.table));
   }
   for (const OperatorDraft& op : subgraphs_[index].operators) operators.push_back(AddOperator(op));
+  std::ranges::copy(subgraphs_[index].appended, std::back_inserter(operators));
   TableDraft table = TableDraft::Of(model_.subgraph(index).table);
+  if (const auto outputs = subgraphs_[index].outputs) {
+    table.references[fb::SubGraph::VT_OUTPUTS] = *outputs;
+  }
   SetList(table, fb::SubGraph::VT_TENSORS, tensors);
   SetList(table, fb::SubGraph::VT_OPERATORS, operators);
   return patch_.AddTable(table);
@@ -210,6 +262,8 @@ Position ModelEditor::AddRoot() {
   for (int index = 0; index < std::ssize(subgraphs); ++index) subgraphs[index] = AddSubgraph(index);
   TableDraft root = TableDraft::Of(&model_.root());
   SetList(root, fb::Model::VT_SUBGRAPHS, subgraphs);
+  SetList(root, fb::Model::VT_OPERATOR_CODES, codes_);
+  SetList(root, fb::Model::VT_SIGNATURES, signatures_);
   SetList(root, fb::Model::VT_BUFFERS, buffers_);
   std::vector<Position> metadata(metadata_.size());
   for (size_t i = 0; i < metadata.size(); ++i) metadata[i] = metadata_[i].second;

@@ -34,6 +34,14 @@ class ModelEditor {
   // Each returns the index of a new tensor in that subgraph.
   int CopyTensor(Place tensor);
   int AddConstant(int subgraph, const std::string& name, fb::TensorType type, const Array& content);
+  // One that an operator computes. -1 marks a dynamic axis.
+  int AddTensor(int subgraph, const std::string& name, fb::TensorType type, const Shape& shape);
+
+  // After all others, with the defaults for its options.
+  void AppendOperator(int subgraph, fb::Builtin code, fb::Options options,
+                      const std::vector<int32_t>& inputs, int32_t output);
+  // Makes it the only output of its subgraph, and of the signatures that lead there.
+  void SetOutput(Place tensor, std::string_view alias);
 
   // Writes over the old content, unless the size differs or something else shares those bytes.
   void SetContent(Place tensor, const SharedBytes& content);
@@ -50,6 +58,8 @@ class ModelEditor {
   struct SubgraphDraft {
     std::vector<TensorDraft> tensors;
     std::vector<OperatorDraft> operators;
+    std::vector<Position> appended;  // operators
+    std::optional<Position> outputs;
   };
 
   TensorDraft& draft(Place tensor) { return subgraphs_[tensor.subgraph].tensors[tensor.index]; }
@@ -69,6 +79,8 @@ class ModelEditor {
   const FlatModel& model_;
   FlatPatch patch_;
   std::vector<SubgraphDraft> subgraphs_;
+  std::vector<Position> codes_;
+  std::vector<Position> signatures_;
   std::vector<Position> buffers_;
   std::vector<std::pair<std::string, Position>> metadata_;
   std::map<const void*, int> scale_users_;         // of each vector in the tensors' quantisations

@@ -81,6 +81,10 @@ Skeleton::Skeleton(const ByteSource& file) : Skeleton(std::min(file.size(), kMax
   }
 }
 
+Skeleton::Skeleton(std::span<const std::byte> whole) : Skeleton(std::ssize(whole)) {
+  std::ranges::copy(whole, reinterpret_cast<std::byte*>(data_));
+}
+
 Skeleton::~Skeleton() { munmap(data_, size_); }
 
 }  // namespace snugfit::tflite

@@ -12,6 +12,8 @@ namespace snugfit::tflite {
 class Skeleton {
  public:
   explicit Skeleton(const ByteSource& file);
+  // Of another, small FlatBuffer, with nothing left out.
+  explicit Skeleton(std::span<const std::byte> whole);
   ~Skeleton();
   Skeleton(const Skeleton&) = delete;
   Skeleton& operator=(const Skeleton&) = delete;

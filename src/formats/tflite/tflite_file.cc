@@ -2,6 +2,8 @@
 
 #include "base/atomic_file.h"
 #include "formats/graph_inputs.h"
+#include "formats/tflite/annotations.h"
+#include "formats/tflite/appended_head.h"
 #include "formats/tflite/convert.h"
 #include "formats/tflite/new_head.h"
 #include "formats/tflite/operators.h"
@@ -68,7 +70,9 @@ std::unique_ptr<ModelFile> TfliteFile::WithEdits(std::span<const WeightEdit> edi
 }
 
 TfliteFile TfliteFile::CopyWithHead(const NewHead& head) const {
-  return {tflite::ReplaceHead(*model_, head), source_, model_->custom_operators()};
+  return {head.appended ? tflite::AppendHead(*model_, subgraphs_.at(head.appended->signature), head)
+                        : tflite::ReplaceHead(*model_, head),
+          source_, model_->custom_operators()};
 }
 
 std::unique_ptr<ModelFile> TfliteFile::WithHead(const NewHead& head) const {
@@ -85,6 +89,20 @@ TfliteFile TfliteFile::CopyWithOperator(const std::string& code,
 std::unique_ptr<ModelFile> TfliteFile::WithOperator(const std::string& code,
                                                     const CustomOperator& definition) const {
   return std::make_unique<TfliteFile>(CopyWithOperator(code, definition));
+}
+
+Annotations TfliteFile::ReadAnnotations(int signature) const {
+  return tflite::ReadAnnotations(*model_, subgraphs_.at(signature));
+}
+
+TfliteFile TfliteFile::CopyWithAnnotations(int signature, const Annotations& change) const {
+  return {tflite::Annotate(*model_, subgraphs_.at(signature), change), source_,
+          model_->custom_operators()};
+}
+
+std::unique_ptr<ModelFile> TfliteFile::WithAnnotations(int signature,
+                                                       const Annotations& change) const {
+  return std::make_unique<TfliteFile>(CopyWithAnnotations(signature, change));
 }
 
 TfliteFile TfliteFile::CopyConverted(const SaveOptions& options) const {

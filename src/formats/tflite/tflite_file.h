@@ -38,6 +38,9 @@ class TfliteFile final : public ModelFile {
   std::unique_ptr<ModelFile> WithHead(const NewHead& head) const override;
   std::unique_ptr<ModelFile> WithOperator(const std::string& code,
                                           const CustomOperator& definition) const override;
+  Annotations ReadAnnotations(int signature) const override;
+  std::unique_ptr<ModelFile> WithAnnotations(int signature,
+                                             const Annotations& change) const override;
   std::unique_ptr<ModelFile> Converted(const SaveOptions& options) const override;
   void RequireUnchanged() const override;
   void Save(std::span<const WeightEdit> edits, const std::string& path) const override;
@@ -51,6 +54,7 @@ class TfliteFile final : public ModelFile {
   TfliteFile CopyWithEdits(std::span<const WeightEdit> edits) const;
   TfliteFile CopyWithHead(const NewHead& head) const;
   TfliteFile CopyWithOperator(const std::string& code, const CustomOperator& definition) const;
+  TfliteFile CopyWithAnnotations(int signature, const Annotations& change) const;
   TfliteFile CopyConverted(const SaveOptions& options) const;
 
  private:

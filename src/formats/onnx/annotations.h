@@ -1,0 +1,14 @@
+#pragma once
+
+#include "formats/annotations.h"
+#include "formats/onnx/model.h"
+
+// In the model's metadata_props: "labels", a line for each class, and "pixel_mean" and "pixel_std",
+// numbers with commas between them.
+
+namespace snugfit::onnx {
+
+Annotations ReadAnnotations(const Model& model);
+SharedBytes Annotate(const Model& model, const Annotations& change);
+
+}  // namespace snugfit::onnx
