@@ -51,11 +51,55 @@ class ArrayIo final : public Io {
   bool guards_hold_ = true;
 };
 
+// Points an executor at the caller's memory for as long as it lives.
+class InPlace {
+ public:
+  InPlace(Executor& executor, std::span<const ArrayView> inputs,
+          std::span<const std::span<std::byte>> outputs)
+      : executor_(executor), inputs_(inputs), outputs_(outputs) {
+    for (size_t i = 0; i < inputs.size(); ++i) {
+      if (OutputsOn(inputs[i].bytes) == 0) {
+        executor.MoveInput(i, inputs[i].bytes.data());
+      }
+    }
+    for (size_t i = 0; i < outputs.size(); ++i) {
+      const auto is_there = [&](const ArrayView& input) {
+        return Overlap(input.bytes, outputs[i]);
+      };
+      if (OutputsOn(outputs[i]) == 1 && std::ranges::none_of(inputs, is_there)) {
+        executor.MoveOutput(i, outputs[i].data(), std::ssize(outputs[i]));
+      }
+    }
+  }
+
+  ~InPlace() {
+    for (size_t i = 0; i < inputs_.size(); ++i) executor_.MoveInput(i, nullptr);
+    for (size_t i = 0; i < outputs_.size(); ++i) {
+      executor_.MoveOutput(i, nullptr, std::ssize(outputs_[i]));
+    }
+  }
+
+ private:
+  using Bytes = std::span<const std::byte>;
+
+  static bool Overlap(Bytes a, Bytes b) {
+    return std::less()(a.data(), b.data() + b.size()) && std::less()(b.data(), a.data() + a.size());
+  }
+  int64_t OutputsOn(Bytes bytes) const {
+    return std::ranges::count_if(outputs_, [&](Bytes output) { return Overlap(bytes, output); });
+  }
+
+  Executor& executor_;
+  std::span<const ArrayView> inputs_;
+  std::span<const std::span<std::byte>> outputs_;
+};
+
 }  // namespace
 
 bool RunOnMemory(Executor& executor, std::span<const ArrayView> inputs,
                  std::span<const std::span<std::byte>> outputs, std::span<const Array> guards) {
   ArrayIo io(inputs, outputs, guards, executor.split());
+  const InPlace in_place(executor, inputs, outputs);
   executor.Run(io, executor.split().batch);
   return io.guards_hold();
 }

@@ -114,6 +114,28 @@ Port Executor::PortOf(const Operand& operand, int lane) const {
           home.row_stride, plan_.schedule.buffers[operand.buffer].accumulator};
 }
 
+void Executor::Move(std::span<const MovableBuffers::Use> uses, std::byte* data) {
+  if (uses.empty()) return;
+  const Tensor& tensor = plan_.tensors[plan_.schedule.buffers[uses[0].operand.buffer].tensor];
+  if (reinterpret_cast<uintptr_t>(data) % SizeOf(tensor.type.dtype) != 0) return;
+  for (const auto& [step, port, operand] : uses) {
+    ports_[0][first_port_[step] + port].data =
+        data != nullptr ? data + operand.offset : PortOf(operand, 0).data;
+  }
+}
+
+// A kernel that works in place is then given an output apart from its input, so none writes there.
+void Executor::MoveInput(size_t input, const std::byte* data) {
+  Move(movable_.inputs[input], const_cast<std::byte*>(data));
+}
+
+void Executor::MoveOutput(size_t output, std::byte* data, int64_t bytes) {
+  const std::vector<MovableBuffers::Use>& uses = movable_.outputs[output];
+  if (!uses.empty() && plan_.schedule.buffers[uses[0].operand.buffer].bytes == bytes) {
+    Move(uses, data);
+  }
+}
+
 void Executor::Run(Io& io, int64_t samples, int stages) {
   const Schedule& schedule = plan_.schedule;
   Ensure(samples >= 1 && samples <= schedule.split.batch, "a step has at most a batch of samples");

@@ -3,7 +3,7 @@
 #include <memory>
 
 #include "runtime/arena.h"
-#include "runtime/plan.h"
+#include "runtime/movable_buffers.h"
 #include "runtime/stages.h"
 #include "snugfit/profiler.h"
 
@@ -53,6 +53,11 @@ class Executor {
   // each `watched` tensor to Io::Observe() as it is computed.
   void RunForward(Io& io, int64_t samples, std::span<const TensorId> watched = {});
 
+  // Has kernels read an input from `data`, or write an output of `bytes` there, where the plan
+  // allows that and it is aligned to the elements. Null is the arena again. Io sees where each is.
+  void MoveInput(size_t input, const std::byte* data);
+  void MoveOutput(size_t output, std::byte* data, int64_t bytes);
+
   // The present value of a trainable parameter, as the file stores it.
   SharedBytes StoredWeights(TensorId id) const;
   // Reads and replaces a tensor that lasts across steps, as if it were the parameter of `form`.
@@ -70,6 +75,7 @@ class Executor {
   Executor(const Plan& plan, ThreadPool& pool, std::unique_ptr<Arena> arena, const Plan* previous);
 
   Port PortOf(const Operand& operand, int lane) const;
+  void Move(std::span<const MovableBuffers::Use> uses, std::byte* data);
   void RunBody(const Pass& pass, int end);
   void RunSteps(const Pass& pass, int begin, int end, const MicroBatch& samples);
   void ProfileStep(const Pass& pass, int index, const MicroBatch& samples);
@@ -82,6 +88,7 @@ class Executor {
   std::vector<int> first_port_;           // by step
   std::vector<std::vector<Port>> ports_;  // by lane: each step's inputs, then its outputs
   std::vector<Stage> stages_;             // by step
+  MovableBuffers movable_{plan_};
   int forward_end_ = 0;
   Profiler* profiler_ = nullptr;
 };
