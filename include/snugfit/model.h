@@ -56,12 +56,11 @@ class Model {
   std::optional<std::vector<std::byte>> ReadMetadata(const std::string& name) const;
   // The keys and values of an nnpackage's configuration file.
   std::map<std::string, std::string> settings() const;
-  // Shows each constant that the model reads, with its name, as the file stores it.
-  void ForEachConstant(const std::function<void(const std::string&, const Array&)>& visit,
-                       const InputShapes& shapes = {}) const;
 
   ModelSummary Inspect(const InputShapes& shapes = {}) const;
 
+  // Throws if it has operators that cannot run, whatever the shapes, and names them all.
+  void RequireRunnable() const;
   // Throws if a tuned model could not be saved there, so that this shows before training.
   void RequireWritable(const std::string& path) const;
 

@@ -36,12 +36,16 @@ int ThreadsOf(const RuntimeOptions& options);
 enum class Loss { kCrossEntropy, kBinaryCrossEntropy, kMeanSquaredError };
 enum class Optimizer { kSgd, kAdam, kAdamW };
 enum class RateSchedule { kConstant, kCosine };
+// A target holds class labels, or values in the shape of its output.
+enum class TargetKind { kLabels, kValues };
 
 struct EvalOptions {
   int64_t batch = 32;
   // Left open: cross-entropy for class labels or a final softmax, binary cross-entropy for a final
   // sigmoid, and else the mean squared error.
   std::optional<Loss> loss;
+  // For a trainer that is given no data. Left open, classifiers take labels.
+  std::optional<TargetKind> targets;
   // For both cross-entropies. Each target moves this share of the way to the uniform one.
   double label_smoothing = 0;
   // One for each class, as in PyTorch; for binary cross-entropy, one for no and one for yes.
@@ -50,6 +54,8 @@ struct EvalOptions {
   bool balance_classes = false;
   // The samples' losses are summed, and not averaged.
   bool sum_over_batch = false;
+  // Lets a trainer's steps give the model's outputs, which must then be held whole.
+  bool keep_predictions = false;
   InputShapes shapes;
   RuntimeOptions runtime;
 };
@@ -77,7 +83,8 @@ struct TrainOptions : EvalOptions {
 
   // "all", "head", "bias", "norm", "last:N", or comma-separated patterns for weight or layer names.
   std::string trainable = "all";
-  // Narrows that to the weights of these operators, by their place in the file.
+  // Narrows that to the weights of these operators, by their place in the file. If they have none,
+  // steps only measure the loss.
   std::optional<std::vector<int>> trainable_nodes;
   // Lets gradients be read and written, for the memory of one more copy of the trained weights.
   bool keep_gradients = false;

@@ -9,6 +9,7 @@
 #include "snugfit/dataset.h"
 #include "snugfit/memory_report.h"
 #include "snugfit/model.h"
+#include "snugfit/save_options.h"
 
 namespace snugfit {
 
@@ -83,6 +84,9 @@ struct BatchSlot {
   std::string name;
   TensorType sample;    // the type of one sample
   int64_t classes = 0;  // for class labels
+  // For a target: the number of its output, and that output's shape for one sample.
+  int output = -1;
+  Shape prediction;
 };
 
 // Fine-tunes a model. One thread at a time; separate trainers are independent.
@@ -119,7 +123,15 @@ class Trainer {
 
   // One update, on arrays [samples, ...] in the order of slots(), with up to a batch of samples.
   // Returns the loss before the update. After the first step it allocates nothing.
-  double Step(std::span<const ArrayView> batch);
+  //
+  // With EvalOptions::keep_predictions, `predictions` may hold a buffer for each target. Each that
+  // is not empty is filled with that output, as float32.
+  using Buffers = std::span<const std::span<std::byte>>;
+  double Step(std::span<const ArrayView> batch, Buffers predictions = {});
+  // The same with no update, on any number of samples.
+  Metrics Evaluate(std::span<const ArrayView> batch, Buffers predictions = {});
+  // The part of the latest of those losses that belongs to the target in `slot`.
+  double LatestLoss(int slot) const;
   const std::vector<BatchSlot>& slots() const;
 
   // The peak rate from here on.
@@ -128,7 +140,9 @@ class Trainer {
   // Weights go by name, in the shape and order in which the file stores them. They are read as
   // float32, and written from any type.
   std::vector<std::string> TrainableNames() const;
+  Shape WeightShape(const std::string& name) const;
   Array ReadWeights(const std::string& name);
+  void ReadWeights(const std::string& name, std::span<std::byte> target);  // of their exact size
   void WriteWeights(const std::string& name, const ArrayView& values);
 
   // These need TrainOptions::keep_gradients. The first and the last together are a Step().
@@ -138,7 +152,7 @@ class Trainer {
   void ApplyGradients();
 
   // The original file with the trained weights, written atomically. It may replace the original.
-  void Save(const std::string& path);
+  void Save(const std::string& path, const SaveOptions& options = {});
 
   // The weights, the optimizer's state and the place in the latest Fit(), written atomically. It
   // may be called from `on_step`.
@@ -146,6 +160,9 @@ class Trainer {
   // Restores them, so that the next Fit() continues that run, and returns its result so far. If the
   // file is damaged, or is of another model or other options, it throws and changes nothing.
   FitResult LoadCheckpoint(const std::string& path);
+  // Restores only the weights and the optimizer's state, so the batch, the loss and the rate may
+  // differ. It also reads onert's checkpoints, where the place of each weight in them is certain.
+  void ImportCheckpoint(const std::string& path);
 
  private:
   class Impl;

@@ -10,9 +10,7 @@ namespace snugfit {
 
 ImportedGraph ImportModel(const Model& model, const std::vector<Shape>& shapes,
                           const std::map<int, ArrayView>& known_inputs) {
-  if (const std::vector<std::string> lines = model.file().Unsupported(); !lines.empty()) {
-    Reject("the model cannot run:\n  {}", Join(lines, "\n  "));
-  }
+  model.RequireRunnable();
   Evaluator evaluator(known_inputs);
   ImportRequest request{model.signature(), shapes,
                         [&](Value value) { return evaluator.Evaluate(value); }};

@@ -1,9 +1,8 @@
 // What a program that stands in for another runtime needs of a Model.
 
-#include <set>
-
 #include "api/import.h"
 #include "base/fail.h"
+#include "base/text.h"
 #include "formats/forms.h"
 #include "formats/model_file.h"
 
@@ -34,17 +33,9 @@ std::optional<std::vector<std::byte>> Model::ReadMetadata(const std::string& nam
 
 std::map<std::string, std::string> Model::settings() const { return file_->Details().settings; }
 
-void Model::ForEachConstant(const std::function<void(const std::string&, const Array&)>& visit,
-                            const InputShapes& shapes) const {
-  const Graph graph = ImportModel(*this, ResolveShapes(*this, shapes)).graph;
-  std::set<int> seen;
-  for (const Tensor& tensor : graph.tensors) {
-    const std::optional<Parameter>& parameter = tensor.parameter;
-    if (!parameter || parameter->origin == Parameter::kNotInFile) continue;
-    if (!seen.insert(parameter->origin).second) continue;
-    Array content = Array::Zeros(parameter->stored);
-    parameter->bytes->Read(0, content.bytes());
-    visit(parameter->name, content);
+void Model::RequireRunnable() const {
+  if (const std::vector<std::string> lines = file_->Unsupported(); !lines.empty()) {
+    Reject("the model cannot run:\n  {}", Join(lines, "\n  "));
   }
 }
 

@@ -44,6 +44,13 @@ Graph ImportForData(const Model& model, const InputShapes& given, const Dataset&
   return std::move(imported.graph);
 }
 
+TargetForm FormWithoutData(Value output, const EvalOptions& options) {
+  if (!options.targets) return GuessTargetForm(output, options.loss);
+  if (*options.targets == TargetKind::kValues) return {};
+  if (output.rank() == 0) Reject("an output that is one number has no classes for labels");
+  return {output.rank() - 1};
+}
+
 }  // namespace
 
 InputShapes InputShapesOf(const Model& model, const Dataset& data, const InputShapes& given) {
@@ -75,7 +82,7 @@ Objective::Objective(Model source, const EvalOptions& options, const Dataset* da
     if (data != nullptr ? !columns[index] : !IsFloat(output.dtype())) continue;
     const TargetForm form = data != nullptr ? TargetFormOf(data->columns()[*columns[index]], name,
                                                            output.shape(), model.format() == "onnx")
-                                            : GuessTargetForm(output, options.loss);
+                                            : FormWithoutData(output, options);
     graph.current_origin = {.name = "loss"};
     LossOptions loss{options.loss.value_or(DefaultLoss(output, form)),
                      options.label_smoothing,
@@ -86,7 +93,8 @@ Objective::Objective(Model source, const EvalOptions& options, const Dataset* da
     }
     const LossTerm term = AddLoss(output, name, form, loss);
     const int64_t classes = term.scores.dim(1);
-    slots.push_back({name, term.target.type(), form.class_axis ? classes : 0});
+    slots.push_back(
+        {name, term.target.type(), form.class_axis ? classes : 0, index, output.shape()});
     terms.push_back({index, term.loss, term.terms, term.scores.dim(0), classes, term.threshold});
     if (form.class_axis && term.loss == Loss::kCrossEntropy) {
       terms.back().label_weights = std::move(loss.class_weights);
@@ -95,6 +103,10 @@ Objective::Objective(Model source, const EvalOptions& options, const Dataset* da
     sums.push_back(term.sum);
   }
   if (sums.empty()) Reject("the model has no float output to take a loss on");
+
+  for (size_t term = 0; options.keep_predictions && term < terms.size(); ++term) {
+    graph.outputs.push_back(Cast(outputs[terms[term].output], DType::kFloat32).id());
+  }
 
   std::optional<Value> total;
   for (const Value& sum : sums) {

@@ -9,7 +9,7 @@ namespace snugfit {
 //
 // The graph's inputs are the slots (the model's inputs, then a target for each term), and then a
 // scale for each term: the share that one of its summands has in the batch's loss. Its outputs are
-// each term's sum, scores and truth, and last the scaled total.
+// each term's sum, scores and truth, any predictions, and last the scaled total.
 struct Objective {
   static constexpr int kOutputsPerTerm = 3;
   // What picks a branch or a shape is small, like a sample rate or a length.
@@ -32,6 +32,9 @@ struct Objective {
   Objective(Model model, const EvalOptions& options, const Dataset* data);
 
   int first_target() const { return static_cast<int>(slots.size() - terms.size()); }
+  int64_t PredictionBytes(size_t term) const {
+    return ElementCount(slots[first_target() + term].prediction) * SizeOf(DType::kFloat32);
+  }
 
   Model model;
   Graph graph;

@@ -9,7 +9,7 @@ namespace snugfit {
 SampleIo::SampleIo(const Objective& objective, const BatchSplit& split)
     : objective_(objective),
       micro_batch_(split.micro_batch),
-      tallies_(split.lanes),
+      tallies_(split.lanes, {std::vector<double>(objective.terms.size())}),
       scales_(objective.terms.size()) {}
 
 void SampleIo::Begin(const SampleStream& stream, int64_t first, int64_t count) {
@@ -21,7 +21,10 @@ void SampleIo::Begin(const SampleStream& stream, int64_t first, int64_t count) {
   for (int64_t position = first == 0 ? 0 : first + count; position < hinted; ++position) {
     samples.Prefetch(stream.order[position]);
   }
-  std::ranges::fill(tallies_, Tally{});
+  for (Tally& tally : tallies_) {
+    std::ranges::fill(tally.losses, 0);
+    tally.right = tally.judged = 0;
+  }
   for (size_t index = 0; index < scales_.size(); ++index) {
     const Objective::Term& term = objective_.terms[index];
     const int slot = objective_.first_target() + static_cast<int>(index);
@@ -39,14 +42,20 @@ void SampleIo::Begin(const SampleStream& stream, int64_t first, int64_t count) {
   }
 }
 
+double SampleIo::LossOf(size_t term) const {
+  double loss = 0;
+  for (const Tally& tally : tallies_) loss += tally.losses[term];
+  return loss;
+}
+
 Metrics SampleIo::metrics() const {
   Tally all;
   for (const Tally& tally : tallies_) {
-    all.loss += tally.loss;
     all.right += tally.right;
     all.judged += tally.judged;
   }
-  Metrics metrics{count_, all.loss};
+  Metrics metrics{count_};
+  for (size_t term = 0; term < scales_.size(); ++term) metrics.loss += LossOf(term);
   if (all.judged > 0) {
     metrics.accuracy = static_cast<double>(all.right) / static_cast<double>(all.judged);
   }
@@ -117,9 +126,19 @@ void SampleIo::Fetch(const MicroBatch& samples, std::span<const Port> outputs) {
         Fail(ErrorCode::kNonFinite, "the loss is not finite ({} for sample {})", sums[i],
              SampleAt(samples, i));
       }
-      tally.loss += sums[i] * scales_[term];
+      tally.losses[term] += sums[i] * scales_[term];
     }
     Judge(term, samples.count, ports[1], ports[2], tally);
+  }
+  KeepPredictions(samples, outputs.subspan(scales_.size() * Objective::kOutputsPerTerm));
+}
+
+void SampleIo::KeepPredictions(const MicroBatch& samples, std::span<const Port> ports) const {
+  for (size_t term = 0; term < stream_->predictions.size(); ++term) {
+    const std::span<std::byte> buffer = stream_->predictions[term];
+    if (buffer.empty()) continue;
+    const int64_t bytes = objective_.PredictionBytes(term);
+    std::copy_n(ports[term].data, samples.count * bytes, &buffer[samples.first * bytes]);
   }
 }
 

@@ -19,6 +19,7 @@ struct SampleStream {
   const Samples* samples;
   SampleOrder order;
   FrontCache* cache;
+  Trainer::Buffers predictions;  // to fill, in the stream's order
 };
 
 // Thrown by a run that finds its flag set, before any weight has changed.
@@ -38,6 +39,7 @@ class SampleIo : public Io {
   void SetRates(std::span<const std::byte> rates) { rates_ = rates; }
 
   Metrics metrics() const;  // of the run
+  double LossOf(size_t term) const;
   // Runs forward only.
   Metrics Evaluate(Executor& executor, const SampleStream& stream, int64_t first, int64_t count);
 
@@ -48,12 +50,13 @@ class SampleIo : public Io {
 
  private:
   struct alignas(64) Tally {
-    double loss = 0;
+    std::vector<double> losses;  // by term
     int64_t right = 0;
     int64_t judged = 0;
   };
 
   int64_t SampleAt(const MicroBatch& samples, int64_t place) const;
+  void KeepPredictions(const MicroBatch& samples, std::span<const Port> ports) const;
   void Judge(size_t term, int64_t samples, const Port& scores, const Port& truth,
              Tally& tally) const;
 

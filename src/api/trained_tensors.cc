@@ -86,10 +86,13 @@ void TrainedTensors::LoadWeights(std::span<const CheckpointTensor> tensors) {
 }
 
 Array TrainedTensors::Read(TensorId weights, TrainedPart part) const {
-  const CheckpointTensor tensor = Describe(Find(weights, part), "");
-  Array array = Array::Zeros({DType::kFloat32, tensor.shape});
-  tensor.floats->Read(0, array.bytes());
+  Array array = Array::Zeros(FormOf(Find(weights, part)).parameter->stored);
+  Read(weights, part, array.bytes());
   return array;
+}
+
+void TrainedTensors::Read(TensorId weights, TrainedPart part, std::span<std::byte> target) const {
+  Describe(Find(weights, part), "").floats->Read(0, target);
 }
 
 void TrainedTensors::Write(TensorId weights, TrainedPart part, const ArrayView& values) {

@@ -21,6 +21,7 @@ class TrainedTensors {
   void LoadWeights(std::span<const CheckpointTensor> tensors);
 
   Array Read(TensorId weights, TrainedPart part) const;
+  void Read(TensorId weights, TrainedPart part, std::span<std::byte> target) const;
   // Throws, and changes nothing, unless the shape is right and every value finite.
   void Write(TensorId weights, TrainedPart part, const ArrayView& values);
 

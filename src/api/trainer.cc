@@ -4,6 +4,7 @@
 
 #include "api/epoch_loop.h"
 #include "api/import.h"
+#include "api/onert_checkpoint.h"
 #include "api/rate_probe.h"
 #include "base/stale_files.h"
 
@@ -26,13 +27,34 @@ class Trainer::Impl {
     return RunEpochs(step, best_, data, validation, std::exchange(resumes_, false), on_step);
   }
 
-  double Step(std::span<const ArrayView> batch, int stages) {
+  double Step(std::span<const ArrayView> batch, int stages, Buffers predictions = {}) {
     const ViewSamples samples(step.objective(), batch);
     if (samples.count() > step.options().batch) {
       Reject("{} samples were given, but the batch size is {}", samples.count(),
              step.options().batch);
     }
-    return step.Run(SampleStream(samples), 0, samples.count(), NextRate(), stages).loss;
+    return step.Run(StreamOf(samples, predictions), 0, samples.count(), NextRate(), stages).loss;
+  }
+
+  SampleStream StreamOf(const Samples& samples, Buffers predictions) const {
+    const Objective& objective = step.objective();
+    if (!predictions.empty() && predictions.size() != objective.terms.size()) {
+      Reject("{} buffers were given for {} targets", predictions.size(), objective.terms.size());
+    }
+    for (size_t term = 0; term < predictions.size(); ++term) {
+      if (predictions[term].empty()) continue;
+      if (!step.options().keep_predictions)
+        Reject("predictions are kept only with keep_predictions");
+      const int64_t bytes = samples.count() * objective.PredictionBytes(term);
+      if (std::ssize(predictions[term]) < bytes) {
+        Reject("output '{}' takes {} bytes, but its buffer has {}",
+               objective.slots[objective.first_target() + term].name, bytes,
+               predictions[term].size());
+      }
+    }
+    SampleStream stream(samples);
+    stream.predictions = predictions;
+    return stream;
   }
 
   // For a step outside of Fit().
@@ -58,7 +80,44 @@ class Trainer::Impl {
     TrainedTensors trained = step.Trained();
     std::vector<CheckpointTensor> tensors = trained.All();
     const auto own = std::ssize(tensors);
-    TrainingState state = ReadCheckpoint(path, step.Settings(), [&](const TrainingState& found) {
+    TrainingState state = ReadInto(tensors, path, step.Settings());
+    if (std::ssize(tensors) > own) best_.Keep(std::span(tensors).subspan(own));
+    trained.LoadAll(std::span(tensors).first(own));
+    step.state = std::move(state);
+    resumes_ = step.state.run.result.choices.training_samples > 0;
+    return step.state.run.result;
+  }
+
+  void ImportCheckpoint(const std::string& path) {
+    TrainedTensors trained = step.Trained();
+    std::vector<CheckpointTensor> tensors = trained.All();
+    const size_t own = tensors.size();
+    TrainingState state;
+    if (IsOnertCheckpoint(path)) {
+      state.updates = ReadOnertCheckpoint(path, step.objective().graph, tensors);
+    } else {
+      RunSettings settings = step.Settings();
+      std::erase_if(settings, [](const auto& setting) {
+        return setting.first != "model" && setting.first != "optimizer";
+      });
+      const TrainingState found = ReadInto(tensors, path, settings);
+      state = {.updates = found.updates, .step_scales = found.step_scales};
+    }
+    trained.LoadAll(std::span(tensors).first(own));
+    state.weights_were_written = true;
+    state.learning_rate = step.state.learning_rate;
+    step.state = std::move(state);
+    resumes_ = false;
+  }
+
+  TrainingStep step;
+  std::atomic<bool> cancelled = false;
+
+ private:
+  // Appends to `tensors` those of the best weights so far, if the file has them.
+  TrainingState ReadInto(std::vector<CheckpointTensor>& tensors, const std::string& path,
+                         const RunSettings& settings) {
+    TrainingState state = ReadCheckpoint(path, settings, [&](const TrainingState& found) {
       if (step.options().keep_best && found.run.has_earlier_best()) {
         std::ranges::move(best_.Tensors(), std::back_inserter(tensors));
       }
@@ -68,17 +127,9 @@ class Trainer::Impl {
       Reject("cannot resume from {}: it has {} step scales for {} weights", path,
              state.step_scales.size(), step.weights().ids().size());
     }
-    if (std::ssize(tensors) > own) best_.Keep(std::span(tensors).subspan(own));
-    trained.LoadAll(std::span(tensors).first(own));
-    step.state = std::move(state);
-    resumes_ = step.state.run.result.choices.training_samples > 0;
-    return step.state.run.result;
+    return state;
   }
 
-  TrainingStep step;
-  std::atomic<bool> cancelled = false;
-
- private:
   BestWeights best_{step};
   bool resumes_ = false;  // whether the next Fit() continues the run of a checkpoint
 };
@@ -109,7 +160,21 @@ Metrics Trainer::Evaluate(const Dataset& data) {
   return impl_->step.Evaluate(SampleStream(samples), 0, samples.count());
 }
 
-double Trainer::Step(std::span<const ArrayView> batch) { return impl_->Step(batch, kAllStages); }
+double Trainer::Step(std::span<const ArrayView> batch, Buffers predictions) {
+  return impl_->Step(batch, kAllStages, predictions);
+}
+
+Metrics Trainer::Evaluate(std::span<const ArrayView> batch, Buffers predictions) {
+  const ViewSamples samples(impl_->step.objective(), batch);
+  return impl_->step.Evaluate(impl_->StreamOf(samples, predictions), 0, samples.count());
+}
+
+double Trainer::LatestLoss(int slot) const {
+  const int first = impl_->step.objective().first_target();
+  if (slot < first || slot >= std::ssize(slots())) Reject("slot {} holds no target", slot);
+  return impl_->step.LatestLoss(slot - first);
+}
+
 const std::vector<BatchSlot>& Trainer::slots() const { return impl_->step.objective().slots; }
 
 void Trainer::SetLearningRate(double rate) {
@@ -119,8 +184,18 @@ void Trainer::SetLearningRate(double rate) {
 
 std::vector<std::string> Trainer::TrainableNames() const { return impl_->step.weights().Names(); }
 
+Shape Trainer::WeightShape(const std::string& name) const {
+  const TrainingStep& step = impl_->step;
+  return step.objective().graph.tensors[step.weights().Find(name)].parameter->stored.shape;
+}
+
 Array Trainer::ReadWeights(const std::string& name) {
   return impl_->step.Trained().Read(impl_->step.weights().Find(name), TrainedPart::kWeights);
+}
+
+void Trainer::ReadWeights(const std::string& name, std::span<std::byte> target) {
+  RequireWhole({{DType::kFloat32, WeightShape(name)}, target}, name);
+  impl_->step.Trained().Read(impl_->step.weights().Find(name), TrainedPart::kWeights, target);
 }
 
 void Trainer::WriteWeights(const std::string& name, const ArrayView& values) {
@@ -150,10 +225,12 @@ void Trainer::ApplyGradients() {
   impl_->step.ApplyGradients(impl_->NextRate());
 }
 
-void Trainer::Save(const std::string& path) {
+void Trainer::Save(const std::string& path, const SaveOptions& options) {
   RemoveStaleFilesBeside(path);
   TrainingStep& step = impl_->step;
-  step.objective().model.file().Save(step.weights().Edits(step.executor()), path);
+  const ModelFile& file = step.objective().model.file();
+  const std::unique_ptr<ModelFile> converted = options.empty() ? nullptr : file.Converted(options);
+  (converted ? *converted : file).Save(step.weights().Edits(step.executor()), path);
 }
 
 void Trainer::SaveCheckpoint(const std::string& path) {
@@ -162,5 +239,6 @@ void Trainer::SaveCheckpoint(const std::string& path) {
 }
 
 FitResult Trainer::LoadCheckpoint(const std::string& path) { return impl_->LoadCheckpoint(path); }
+void Trainer::ImportCheckpoint(const std::string& path) { impl_->ImportCheckpoint(path); }
 
 }  // namespace snugfit

@@ -41,8 +41,10 @@ Graph TrainingStep::Build(int64_t micro_batch) const {
   Graph graph = AddBatchAxis(objective_.graph, micro_batch);
   const Value total = graph.value(graph.outputs.back());
   graph.outputs.pop_back();
-  rule_.AddUpdates(graph, weights_.ids(),
-                   Differentiate(total, Full(total, total.shape(), 1), weights_.ids()));
+  if (!weights_.ids().empty()) {
+    rule_.AddUpdates(graph, weights_.ids(),
+                     Differentiate(total, Full(total, total.shape(), 1), weights_.ids()));
+  }
   Prune(graph);
   return graph;
 }

@@ -29,6 +29,7 @@ class TrainingStep {
               int stages = kAllStages);
   void ApplyGradients(double rate);
   Metrics Evaluate(const SampleStream& stream, int64_t first, int64_t count);
+  double LatestLoss(size_t term) const { return io_.LossOf(term); }
   // The first step calls this, unless it has been called.
   void MeasureStepScales(const SampleStream& stream, int64_t first_batch);
 

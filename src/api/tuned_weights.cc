@@ -14,7 +14,6 @@ void KeepThoseOf(const std::vector<int>& nodes, const Graph& graph, std::vector<
     if (std::ranges::count(nodes, layer.origin.index) > 0) continue;
     for (const TensorId id : layer.constants) std::erase(ids, id);
   }
-  if (ids.empty()) Reject("none of the chosen operators has a weight to train");
 }
 
 }  // namespace
@@ -28,7 +27,7 @@ TunedWeights::TunedWeights(Graph& graph, const TrainOptions& options, bool has_n
   adapters_ = AddAdapters(graph, SelectAdapted(graph, choice), options.seed);
   for (const Adapter& adapter : adapters_) ids_.insert(ids_.end(), {adapter.a, adapter.b});
   if (options.trainable_nodes) KeepThoseOf(*options.trainable_nodes, graph, ids_);
-  if (ids_.empty()) Reject("the model has no weights to train");
+  if (ids_.empty() && !options.trainable_nodes) Reject("the model has no weights to train");
   for (const TensorId id : ids_) {
     graph.tensors[id].kind = TensorKind::kTrainable;
     if (graph.tensors[id].type.dtype != DType::kFloat32) {
