@@ -62,8 +62,8 @@ target_link_libraries(snugfit_settings INTERFACE fmt::fmt nlohmann_json::nlohman
 add_library(snugfit STATIC)
 add_library(snugfit::snugfit ALIAS snugfit)
 target_compile_features(snugfit PUBLIC cxx_std_20)
-target_include_directories(snugfit PUBLIC include)
-target_link_libraries(snugfit PRIVATE snugfit_settings)
+target_include_directories(snugfit PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
+target_link_libraries(snugfit PRIVATE $<BUILD_INTERFACE:snugfit_settings>)
 
 # Adds sources that share their compiler options to the library.
 function(add_part name)
@@ -128,3 +128,6 @@ compile_quickly(snugfit_cli <nlohmann/json.hpp>)
 # The part of the C++ library that is used is a third of the shared one, which a budget would count.
 target_link_options(snugfit_cli PRIVATE -Wl,--gc-sections
                     $<$<NOT:$<BOOL:${SNUGFIT_SANITIZE}>>:-static-libstdc++ -static-libgcc>)
+
+include(cmake/nnfw.cmake)
+include(cmake/install.cmake)
