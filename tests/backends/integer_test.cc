@@ -27,13 +27,16 @@ Value QuantizedInput(TestGraph& g, const Shape& shape, DType dtype) {
   return Dequantize(g.Input(shape, AllOf(dtype)), {{0.0078F}, {zero_point}});
 }
 
-// int8 weights are symmetric with a scale for each output, and uint8 ones have a zero point.
+// int8 weights are symmetric with a scale for each output. uint8 ones have zero points: one for all
+// of an odd number of outputs, or else one for each.
 Value QuantizedWeights(TestGraph& g, const Shape& shape, DType dtype) {
   const Value stored = g.Constant(shape, AllOf(dtype));
   const double scale = 0.01 / std::sqrt(stored.type().elements() / shape[0]);
-  if (dtype == DType::kUint8) return Dequantize(stored, {{static_cast<float>(scale)}, {119}});
-  return Dequantize(stored, {g.Draw({shape[0]}, {scale / 2, scale}).ToVector<float>(),
-                             std::vector<int32_t>(shape[0]), 0});
+  const bool is_signed = dtype == DType::kInt8;
+  const Shape count = {is_signed || shape[0] % 2 == 0 ? shape[0] : 1};
+  const Array zero_points = g.Draw(count, {is_signed ? 0. : 110., is_signed ? 0. : 140., dtype});
+  return Dequantize(stored, {g.Draw(count, {scale / 2, scale}).ToVector<float>(),
+                             zero_points.ToVector<int32_t>(), 0});
 }
 
 std::vector<double> ExactValues(TestGraph& g, Value output) {
@@ -91,11 +94,19 @@ void ExpectIntegerConv(const IntegerCase& layer, DType dtype, DType weight_type,
   ExpectNearest(g, seed % 2 == 0 ? y : Clamp(y, -0.3, 0.9), dtype, name);
 }
 
-TEST(IntegerKernels, LayersThatFillTilesBandsAndThreads) {
+// With the CPU's product of four bytes, if it has one, and without.
+class IntegerLayers : public testing::TestWithParam<const char*> {
+  void SetUp() override { setenv("SNUGFIT_DOT_PRODUCT", GetParam(), /*replace=*/1); }
+  void TearDown() override { unsetenv("SNUGFIT_DOT_PRODUCT"); }
+};
+INSTANTIATE_TEST_SUITE_P(DotProduct, IntegerLayers, testing::Values("1", "0"));
+
+TEST_P(IntegerLayers, FillTilesBandsAndThreads) {
   const WindowAxis same{3, 1, 1, 1, 1};
   const std::vector<IntegerCase> layers = {
-      {{1, 300}, {131, 300}},                              // threads share the columns
-      {{23, 7}, {117, 7}},                                 // every size of tile
+      {{1, 300}, {131, 300}},  // threads share the columns
+      {{23, 7}, {117, 7}},     // every size of tile
+      {{9, 5}, {117, 5}},
       {{1, 40, 41, 3}, {8, 3, 3, 3}, {same, same}},        // bands
       {{2, 19, 18, 37}, {37, 3, 3, 1}, {same, same}, 37},  // depthwise
   };
@@ -106,7 +117,7 @@ TEST(IntegerKernels, LayersThatFillTilesBandsAndThreads) {
 }
 
 WindowAxis RandomAxis(TestGraph& g) {
-  return {g.Between(1, 4), g.Between(1, 3), g.Between(1, 2), g.Between(0, 3), g.Between(0, 3)};
+  return {g.Between(1, 5), g.Between(1, 3), g.Between(1, 2), g.Between(0, 3), g.Between(0, 3)};
 }
 
 Shape RandomImages(TestGraph& g, const Window& window, int64_t channels) {
@@ -114,7 +125,7 @@ Shape RandomImages(TestGraph& g, const Window& window, int64_t channels) {
           window[1].extent() + g.Between(0, 4), channels};
 }
 
-TEST(IntegerKernels, RandomConvolutions) {
+TEST_P(IntegerLayers, RandomConvolutions) {
   for (uint32_t seed = 0; seed < 60; ++seed) {
     TestGraph g(seed);
     const Window window = {RandomAxis(g), RandomAxis(g)};
@@ -131,7 +142,7 @@ TEST(IntegerKernels, RandomConvolutions) {
 }
 
 // x86's own product of bytes saturates at 16 bits.
-TEST(IntegerKernels, ExtremeProductsDoNotSaturate) {
+TEST_P(IntegerLayers, ExtremeProductsDoNotSaturate) {
   for (const double weight : {-128.0, 127.0}) {
     TestGraph g;
     const Value x = Dequantize(g.Input({2, 512}, {255, 255, DType::kUint8}), {{1}, {0}});

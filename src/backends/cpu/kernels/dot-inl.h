@@ -10,6 +10,8 @@
 
 #if HWY_ARCH_ARM_A64
 #include <sys/auxv.h>
+#elif HWY_ARCH_X86
+#include <cpuid.h>
 #endif
 
 HWY_BEFORE_NAMESPACE();
@@ -45,6 +47,25 @@ HWY_INLINE WordVec AddQuads(WordVec sum, WordVec a, WordVec b) {
   return sum;
 }
 
+#elif HWY_ARCH_X86 && HWY_TARGET == HWY_AVX2
+
+inline constexpr bool kTargetHasQuads = true;
+// AVX-VNNI, which older compilers cannot ask for by name.
+inline bool CpuHasQuads() {
+  static const bool kFound = [] {
+    unsigned features = 0;
+    unsigned unused = 0;
+    __get_cpuid_count(7, 1, &features, &unused, &unused, &unused);
+    return (features >> 4 & 1) != 0;
+  }();
+  return kFound;
+}
+
+HWY_INLINE WordVec AddQuads(WordVec sum, WordVec a, WordVec b) {
+  asm("%{vex%} vpdpbusd %2, %1, %0" : "+x"(sum.raw) : "x"(a.raw), "x"(b.raw));
+  return sum;
+}
+
 #elif HWY_ARCH_ARM_A64 && HWY_TARGET != HWY_EMU128 && HWY_TARGET != HWY_SCALAR
 
 inline constexpr bool kTargetHasQuads = true;
@@ -59,20 +80,10 @@ HWY_INLINE WordVec AddQuads(WordVec sum, WordVec a, WordVec b) {
 
 #else
 
-// What VNNI does, spelt out: x86's own product of bytes would saturate. It takes as many
-// multiplications as pairs do. SSSE3 uses it, so that any x86 CPU can test the code around VNNI.
-inline constexpr bool kTargetHasQuads = HWY_TARGET == HWY_SSSE3;
-inline bool CpuHasQuads() { return kTargetHasQuads; }
-
-HWY_INLINE WordVec AddQuads(WordVec sum, WordVec a, WordVec b) {
-  const HalfVec x = hn::BitCast(kHalves, a);
-  const HalfVec w = hn::BitCast(kHalves, b);
-  const HalfVec low_byte = hn::Set(kHalves, UINT8_MAX);
-  PairSums sums{sum, hn::Zero(kWords)};
-  sums.Add(x & low_byte, hn::ShiftRight<8>(hn::ShiftLeft<8>(w)));
-  sums.Add(hn::ShiftRight<8>(x) & low_byte, hn::ShiftRight<8>(w));
-  return sums.Total();
-}
+// The older x86 product of bytes would saturate, so these targets multiply pairs.
+inline constexpr bool kTargetHasQuads = false;
+inline bool CpuHasQuads() { return false; }
+WordVec AddQuads(WordVec sum, WordVec a, WordVec b);  // never called
 
 #endif
 

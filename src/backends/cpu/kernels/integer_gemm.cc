@@ -1,5 +1,8 @@
 #include "backends/cpu/kernels/integer_gemm.h"
 
+#include <cstdlib>
+#include <string_view>
+
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "backends/cpu/kernels/integer_gemm.cc"
 #include <hwy/foreach_target.h>
@@ -21,17 +24,14 @@ HWY_INLINE WordVec LoadWords(const std::byte* from) {
 }
 
 // Weights stay bytes in memory, and are widened once for all the rows of a tile.
-template <DotKind kDot, bool kZeroPoints>
 struct Pairs : PairSums {
-  static constexpr DotKind kKind = kDot;
-  static constexpr int kWidest = 2;
+  static constexpr DotKind kKind = DotKind::kPairs;
 
   static HWY_INLINE WordVec Weights(const std::byte* from, const std::byte* zero_points) {
     const hn::Rebind<int8_t, Halves> bytes;
-    HalfVec weights =
+    const HalfVec weights =
         hn::PromoteTo(kHalves, hn::LoadU(bytes, reinterpret_cast<const int8_t*>(from)));
-    if (kZeroPoints) weights = weights - hn::BitCast(kHalves, LoadWords(zero_points));
-    return hn::BitCast(kWords, weights);
+    return hn::BitCast(kWords, weights - hn::BitCast(kHalves, LoadWords(zero_points)));
   }
   HWY_INLINE void Add(WordVec a, WordVec b) {
     PairSums::Add(hn::BitCast(kHalves, a), hn::BitCast(kHalves, b));
@@ -40,7 +40,6 @@ struct Pairs : PairSums {
 
 struct Quads {
   static constexpr DotKind kKind = DotKind::kQuads;
-  static constexpr int kWidest = kRegisters / 8;
 
   static HWY_INLINE WordVec Weights(const std::byte* from, const std::byte* /*zero_points*/) {
     return LoadWords(from);
@@ -52,86 +51,113 @@ struct Quads {
   WordVec sum;
 };
 
-// A tile of R rows and V vectors at a time. Only a tile of one vector may lack columns.
-template <class Sum, int R, int V>
-HWY_NOINLINE void MultiplyRows(const IntegerProduct& p, int64_t begin, int64_t end,
-                               int64_t column) {
-  constexpr bool kDepthwise = Sum::kKind == DotKind::kDepthwise;
-  constexpr int64_t kVectorBytes = kLanes * kWordBytes;
-  const int64_t apart = p.record_bytes;
-  const std::byte* const record = p.records + column / kLanes * apart;
-  const std::byte* const frame = p.frame + (kDepthwise ? column * kWordBytes : 0);
-  const int64_t lanes = V > 1 ? kLanes : std::min(kLanes, p.columns - column);
-  const int64_t stride = p.y_stride;
-  const float low = kRounder + static_cast<float>(p.low);
-  const float high = kRounder + static_cast<float>(p.high);
-  auto* y = reinterpret_cast<uint8_t*>(p.y) + begin * stride + column;
-  for (int64_t row = begin; row < end; row += R, y += R * stride) {
-    Sum sums[R][V];
-    const std::byte* rows[R];
-    SNUGFIT_UNROLL for (int r = 0; r < R; ++r) {
-      rows[r] = frame + p.row_offsets[row + r];
-      SNUGFIT_UNROLL for (int v = 0; v < V; ++v) sums[r][v].Clear();
-    }
-    const std::byte* weights = record + kLanes * kHeaderBytesOfColumn;
-    const int32_t* run = p.run_offsets.data();
-    do {
-      int64_t k = *run;
-      const int64_t run_end = k + p.run_bytes;
-      do {
-        WordVec b[V];
-        SNUGFIT_UNROLL for (int v = 0; v < V; ++v) {
-          b[v] = Sum::Weights(weights + v * apart, record + v * apart + 2 * kVectorBytes);
-        }
-        SNUGFIT_UNROLL for (int r = 0; r < R; ++r) {
-          SNUGFIT_UNROLL for (int v = 0; v < V; ++v) {
-            sums[r][v].Add(
-                kDepthwise ? LoadWords(rows[r] + k + v * kVectorBytes) : SplatWord(rows[r] + k),
-                b[v]);
-          }
-        }
-        weights += kLanes * ElementsInWord(Sum::kKind);
-      } while (!kDepthwise && (k += kWordBytes) != run_end);
-    } while (++run != p.run_offsets.data() + p.run_offsets.size());
+// With kCorrects, the activations are also multiplied by the weights' zero points, and that is
+// taken off each sum.
+template <class Sum, bool kDepthwise, bool kCorrects>
+struct Tiles {
+  static constexpr bool kFillsRegisters = Sum::kKind == DotKind::kQuads && !kDepthwise;
+  static constexpr int kWidest = kFillsRegisters ? kRegisters / 8 : 2;
 
-    SNUGFIT_UNROLL for (int v = 0; v < V; ++v) {
-      const auto* header = reinterpret_cast<const float*>(record + v * apart);
-      const Vec scale = Load(header);
-      const Vec offset = Load(header + kLanes);
+  // Two units with a latency of four cycles need eight sums at the least.
+  static constexpr int RowsOf(int vectors) {
+    return kCorrects ? 4 : kFillsRegisters && vectors == 1 ? 8 : 6;
+  }
+
+  // R rows and V vectors at a time. The last rows may overlap those before them, and only a tile of
+  // one vector may lack columns.
+  template <int R, int V>
+  static HWY_NOINLINE void MultiplyRows(const IntegerProduct& p, int64_t begin, int64_t end,
+                                        int64_t column) {
+    constexpr int64_t kVectorBytes = kLanes * kWordBytes;
+    constexpr int kOperands = kDepthwise ? V : 1;  // of a row
+    const int64_t apart = p.record_bytes;
+    const std::byte* const record = p.records + column / kLanes * apart;
+    const std::byte* const zero_points = record + 2 * kVectorBytes;
+    const std::byte* const frame = p.frame + (kDepthwise ? column * kWordBytes : 0);
+    const int64_t lanes = V > 1 ? kLanes : std::min(kLanes, p.columns - column);
+    const Vec low = Splat(kRounder + static_cast<float>(p.low));
+    const Vec high = Splat(kRounder + static_cast<float>(p.high));
+    for (int64_t next = begin; next < end; next += R) {
+      const int64_t row = std::min(next, end - R);
+      Sum sums[R][V];
+      [[maybe_unused]] Sum excess[R][kOperands];
+      const std::byte* rows[R];
       SNUGFIT_UNROLL for (int r = 0; r < R; ++r) {
-        const Vec steps = hn::MulAdd(hn::ConvertTo(kFloats, sums[r][v].Total()), scale, offset);
-        StoreClamped(steps, Splat(low), Splat(high), y + r * stride + v * kLanes, lanes);
+        rows[r] = frame + p.row_offsets[row + r];
+        SNUGFIT_UNROLL for (int v = 0; v < V; ++v) sums[r][v].Clear();
+        SNUGFIT_UNROLL for (int v = 0; v < kOperands; ++v) excess[r][v].Clear();
+      }
+      const std::byte* weights = record + kLanes * kHeaderBytesOfColumn;
+      const int32_t* run = p.run_offsets.data();
+      do {
+        int64_t k = *run;
+        const int64_t run_end = k + p.run_bytes;
+        do {
+          WordVec b[V];
+          SNUGFIT_UNROLL for (int v = 0; v < V; ++v) {
+            b[v] = Sum::Weights(weights + v * apart, zero_points + v * apart);
+          }
+          SNUGFIT_UNROLL for (int r = 0; r < R; ++r) {
+            SNUGFIT_UNROLL for (int v = 0; v < V; ++v) {
+              const WordVec a =
+                  kDepthwise ? LoadWords(rows[r] + k + v * kVectorBytes) : SplatWord(rows[r] + k);
+              sums[r][v].Add(a, b[v]);
+              if (kCorrects && v < kOperands) {
+                excess[r][v].Add(a, LoadWords(zero_points + v * apart));
+              }
+            }
+          }
+          weights += kLanes * ElementsInWord(Sum::kKind);
+        } while (!kDepthwise && (k += kWordBytes) != run_end);
+      } while (++run != p.run_offsets.data() + p.run_offsets.size());
+
+      const int64_t stride = p.y_stride;
+      auto* const y = reinterpret_cast<uint8_t*>(p.y) + row * stride + column;
+      SNUGFIT_UNROLL for (int v = 0; v < V; ++v) {
+        const auto* header = reinterpret_cast<const float*>(record + v * apart);
+        const Vec scale = Load(header);
+        const Vec offset = Load(header + kLanes);
+        SNUGFIT_UNROLL for (int r = 0; r < R; ++r) {
+          WordVec total = sums[r][v].Total();
+          if (kCorrects) total = total - excess[r][v % kOperands].Total();
+          const Vec steps = hn::MulAdd(hn::ConvertTo(kFloats, total), scale, offset);
+          StoreClamped(steps, low, high, y + r * stride + v * kLanes, lanes);
+        }
       }
     }
   }
-}
 
-template <class Sum, int V = Sum::kWidest>
-void MultiplyColumns(const IntegerProduct& p, int64_t column = 0) {
-  const int64_t rows = std::ssize(p.row_offsets);
-  const int64_t in_sixes = rows / 6 * 6;
-  const int64_t in_threes = rows / 3 * 3;
-  for (; column + (V > 1 ? V * kLanes : 1) <= p.columns; column += V * kLanes) {
-    if (in_sixes > 0) MultiplyRows<Sum, 6, V>(p, 0, in_sixes, column);
-    if (in_threes > in_sixes) MultiplyRows<Sum, 3, V>(p, in_sixes, in_threes, column);
-    if (rows > in_threes) MultiplyRows<Sum, 1, V>(p, in_threes, rows, column);
+  template <int V = kWidest>
+  static void Multiply(const IntegerProduct& p, int64_t column = 0) {
+    constexpr int kMany = RowsOf(V);
+    constexpr int kFew = kDepthwise || kCorrects ? 1 : kMany / 2;
+    const int64_t rows = std::ssize(p.row_offsets);
+    const int64_t left = rows < kMany || rows % kMany <= kFew ? rows % kMany : 0;
+    for (; column + (V > 1 ? V * kLanes : 1) <= p.columns; column += V * kLanes) {
+      if (rows > left) MultiplyRows<kMany, V>(p, 0, rows - left, column);
+      if (left == 0) continue;
+      rows < kFew ? MultiplyRows<1, V>(p, 0, rows, column)
+                  : MultiplyRows<kFew, V>(p, rows - left, rows, column);
+    }
+    if constexpr (V > 1) Multiply<V / 2>(p, column);
   }
-  if constexpr (V > 1) MultiplyColumns<Sum, V / 2>(p, column);
-}
+};
 
-template <bool kExists = kTargetHasQuads>
-void MultiplyQuads(const IntegerProduct& p) {
-  if constexpr (kExists) MultiplyColumns<Quads>(p);
+template <bool kDepthwise, bool kQuadsExist = kTargetHasQuads>
+void MultiplyWords(const IntegerProduct& p) {
+  if constexpr (kQuadsExist) {
+    if (p.kind == DotKind::kQuads) {
+      return p.has_zero_points ? Tiles<Quads, kDepthwise, true>::Multiply(p)
+                               : Tiles<Quads, kDepthwise, false>::Multiply(p);
+    }
+  }
+  Tiles<Pairs, kDepthwise, false>::Multiply(p);
 }
 
 }  // namespace
 
 void MultiplyAnyKind(const IntegerProduct& p) {
-  using enum DotKind;
-  if (p.kind == kQuads) return MultiplyQuads(p);
-  if (p.kind == kDepthwise) return MultiplyColumns<Pairs<kDepthwise, true>>(p);
-  p.has_zero_points ? MultiplyColumns<Pairs<kPairs, true>>(p)
-                    : MultiplyColumns<Pairs<kPairs, false>>(p);
+  p.depthwise ? MultiplyWords<true>(p) : MultiplyWords<false>(p);
 }
 
 bool FindQuads() { return CpuHasQuads(); }
@@ -153,7 +179,9 @@ void MultiplyIntegers(const IntegerProduct& product) {
 
 bool HasQuadProducts() {
   ActiveVectorUnit();  // applies the environment's choice of one
-  return HWY_DYNAMIC_DISPATCH(FindQuads)();
+  const char* choice = std::getenv("SNUGFIT_DOT_PRODUCT");
+  return (choice == nullptr || std::string_view(choice) != "0") &&
+         HWY_DYNAMIC_DISPATCH(FindQuads)();
 }
 
 }  // namespace snugfit::cpu

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <span>
 
 #include "base/function_ref.h"
@@ -16,15 +17,14 @@ inline constexpr int64_t kWidestVectorBytes = 64;
 
 enum class DotKind : uint8_t {
   kPairs,  // two 16-bit numbers, less their zero points; no product saturates
-  kQuads,  // four bytes, for VNNI and Arm's dot product. Weights must have no zero point
-  // As kPairs, but each column has activations of its own: a word for each channel, which holds the
-  // pixels of two rows
-  kDepthwise,
+  // Four bytes, for VNNI and Arm's dot product. Zero points among the weights cost a further
+  // product, so the columns that share activations must share one.
+  kQuads,
 };
 
 constexpr int64_t ElementsInWord(DotKind kind) { return kind == DotKind::kQuads ? 4 : 2; }
 
-// Whether this CPU has an instruction for kQuads.
+// Whether this CPU has an instruction for kQuads, and SNUGFIT_DOT_PRODUCT is not 0.
 bool HasQuadProducts();
 
 // Packed weights are a record for each vector of columns: a header, and then a byte for each
@@ -47,18 +47,32 @@ struct IntegerWeights {
 void PackIntegerRecord(const IntegerWeights& source, int64_t first, int64_t columns,
                        std::byte* record);
 
+// What is added to an activation to make it a byte of kQuads: signed for Arm, unsigned for x86.
+constexpr int QuadShift(DType dtype) {
+#ifdef __aarch64__
+  return dtype == DType::kInt8 ? 0 : -128;
+#else
+  return dtype == DType::kInt8 ? 128 : 0;
+#endif
+}
+
 // The byte that fills a frame with zeros.
-uint8_t FrameZero(DotKind kind, const Grid& grid);
-// For kPairs and kQuads.
+constexpr uint8_t FrameZero(DotKind kind, const Grid& grid) {
+  return kind == DotKind::kQuads ? grid.zero_point + QuadShift(grid.dtype) : 0;
+}
+
 void CopyToFrame(DotKind kind, const Grid& grid, const std::byte* x, int64_t count,
                  std::byte* frame);
-// For kDepthwise. A row that is null counts as zeros.
-void PairRowsInFrame(const Grid& grid, const std::byte* first, const std::byte* second,
-                     int64_t count, std::byte* frame);
+// For depthwise layers, where each column has activations of its own: a word takes one element
+// from each of ElementsInWord() rows. A row that is null counts as zeros.
+using WordRows = std::array<const std::byte*, 4>;
+void InterleaveInFrame(DotKind kind, const Grid& grid, const WordRows& rows, int64_t count,
+                       std::byte* frame);
 
 // Row i of the left operand is the words at frame + row_offsets[i] + each run's offset, in bytes.
 struct IntegerProduct {
   DotKind kind;
+  bool depthwise;
   const std::byte* frame;  // may be read for a vector beyond its end
   std::span<const int32_t> row_offsets;
   std::span<const int32_t> run_offsets;

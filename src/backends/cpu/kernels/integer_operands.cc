@@ -11,46 +11,75 @@
 HWY_BEFORE_NAMESPACE();
 namespace snugfit::cpu::HWY_NAMESPACE {
 
-void WidenBytes(const Grid& grid, const uint8_t* x, int64_t count, int16_t* frame) {
-  const hn::Repartition<int16_t, Words> halves;
-  const hn::Rebind<uint8_t, decltype(halves)> bytes;
-  const Unsigned as(grid);
-  if (count < 2 * kLanes) {
-    for (int64_t i = 0; i < count; ++i) frame[i] = static_cast<int16_t>((x[i] ^ as.flip) - as.zero);
-    return;
+namespace {
+
+// How bytes become the elements of a frame: flipped, widened to T, and less `zero`.
+template <class T, int64_t N>
+struct FrameElements {
+  using Tag = hn::CappedTag<T, N>;
+
+  HWY_INLINE hn::Vec<Tag> Read(const std::byte* x, int64_t i) const {
+    if (x == nullptr) return hn::Set(Tag(), padding);
+    const hn::CappedTag<uint8_t, N> bytes;
+    const auto flipped =
+        hn::LoadU(bytes, reinterpret_cast<const uint8_t*>(x) + i) ^ hn::Set(bytes, flip);
+    if constexpr (sizeof(T) == 1) {
+      return flipped;
+    } else {
+      return hn::PromoteTo(Tag(), flipped) - hn::Set(Tag(), zero);
+    }
   }
-  const auto flip = hn::Set(bytes, as.flip);
-  const auto zero = hn::Set(halves, static_cast<int16_t>(as.zero));
-  ForEachOverlapping<2 * kLanes>(count, [&](int64_t i) HWY_ATTR {
-    hn::StoreU(hn::PromoteTo(halves, hn::LoadU(bytes, x + i) ^ flip) - zero, halves, frame + i);
-  });
+
+  uint8_t flip;
+  uint8_t zero;
+  uint8_t padding;
+};
+
+// With the widest vector that `count` fills.
+template <class T, bool kInterleaves, int64_t N = kLanes* kWordBytes / sizeof(T)>
+void FillWith(Unsigned as, uint8_t padding, WordRows rows, int64_t count, T* frame) {
+  if constexpr (N > 1) {
+    if (count < N)
+      return FillWith<T, kInterleaves, (N > 8 ? 8 : 1)>(as, padding, rows, count, frame);
+  }
+  const FrameElements<T, N> elements{as.flip, static_cast<uint8_t>(as.zero), padding};
+  const hn::CappedTag<T, N> tag;
+  ForEachOverlapping<N>(
+      count, [&](int64_t i) HWY_ATTR __attribute__((always_inline)) {
+        const auto first = elements.Read(rows[0], i);
+        if constexpr (!kInterleaves) {
+          hn::StoreU(first, tag, frame + i);
+        } else if constexpr (sizeof(T) == 2) {
+          hn::StoreInterleaved2(first, elements.Read(rows[1], i), tag, frame + 2 * i);
+        } else {
+          hn::StoreInterleaved4(first, elements.Read(rows[1], i), elements.Read(rows[2], i),
+                                elements.Read(rows[3], i), tag, frame + 4 * i);
+        }
+      });
 }
 
-void FlipBytes(uint8_t flip, const uint8_t* x, int64_t count, uint8_t* frame) {
-  const hn::Repartition<uint8_t, Words> bytes;
-  if (count < 4 * kLanes) {
-    for (int64_t i = 0; i < count; ++i) frame[i] = x[i] ^ flip;
-    return;
+template <bool kInterleaves>
+HWY_INLINE void FillFrame(DotKind kind, const Grid& grid, const WordRows& rows, int64_t count,
+                          std::byte* frame) {
+  Unsigned as(grid);
+  if (kind == DotKind::kPairs) {
+    return FillWith<uint16_t, kInterleaves>(as, 0, rows, count, reinterpret_cast<uint16_t*>(frame));
   }
-  ForEachOverlapping<4 * kLanes>(count, [&](int64_t i) HWY_ATTR {
-    hn::StoreU(hn::LoadU(bytes, x + i) ^ hn::Set(bytes, flip), bytes, frame + i);
-  });
+  as.flip = QuadShift(grid.dtype);
+  FillWith<uint8_t, kInterleaves>(as, FrameZero(kind, grid), rows, count,
+                                  reinterpret_cast<uint8_t*>(frame));
 }
 
-void PairBytes(const Grid& grid, const uint8_t* first, const uint8_t* second, int64_t count,
-               int16_t* frame) {
-  const hn::Repartition<int16_t, Words> halves;
-  const Unsigned as(grid);
-  const auto flip = hn::Set(halves, as.flip);
-  const auto zero = hn::Set(halves, static_cast<int16_t>(as.zero));
-  const WordVec padding = hn::Set(kWords, as.zero ^ as.flip);
-  // A vector that lacks elements is stored whole, and what follows in the frame is written later.
-  ForEachVector(count, [&](int64_t i, int64_t lanes) HWY_ATTR {
-    const WordVec low = first != nullptr ? LoadIntegers(first + i, lanes) : padding;
-    const WordVec high = second != nullptr ? LoadIntegers(second + i, lanes) : padding;
-    const auto both = hn::BitCast(halves, low | hn::ShiftLeft<16>(high));
-    hn::StoreU((both ^ flip) - zero, halves, frame + 2 * i);
-  });
+}  // namespace
+
+void CopyBytes(DotKind kind, const Grid& grid, const std::byte* x, int64_t count,
+               std::byte* frame) {
+  FillFrame<false>(kind, grid, {x}, count, frame);
+}
+
+void InterleaveBytes(DotKind kind, const Grid& grid, const WordRows& rows, int64_t count,
+                     std::byte* frame) {
+  FillFrame<true>(kind, grid, rows, count, frame);
 }
 
 }  // namespace snugfit::cpu::HWY_NAMESPACE
@@ -60,41 +89,18 @@ HWY_AFTER_NAMESPACE();
 #include "backends/cpu/kernels/target.h"
 
 namespace snugfit::cpu {
-namespace {
 
-constexpr int kSignBit = 128;
-
-// What is added to an element to make it a byte of kQuads: signed for Arm, and unsigned for x86.
-int QuadShift(DType dtype) {
-  return (dtype == DType::kInt8 ? kSignBit : 0) - (HWY_ARCH_ARM_A64 ? kSignBit : 0);
-}
-
-const uint8_t* AsBytes(const std::byte* x) { return reinterpret_cast<const uint8_t*>(x); }
-
-}  // namespace
-
-HWY_EXPORT(WidenBytes);
-HWY_EXPORT(FlipBytes);
-HWY_EXPORT(PairBytes);
-
-uint8_t FrameZero(DotKind kind, const Grid& grid) {
-  return kind == DotKind::kQuads ? grid.zero_point + QuadShift(grid.dtype) : 0;
-}
+HWY_EXPORT(CopyBytes);
+HWY_EXPORT(InterleaveBytes);
 
 void CopyToFrame(DotKind kind, const Grid& grid, const std::byte* x, int64_t count,
                  std::byte* frame) {
-  if (kind == DotKind::kQuads) {
-    const auto flip = static_cast<uint8_t>(QuadShift(grid.dtype));
-    HWY_DYNAMIC_DISPATCH(FlipBytes)(flip, AsBytes(x), count, reinterpret_cast<uint8_t*>(frame));
-  } else {
-    HWY_DYNAMIC_DISPATCH(WidenBytes)(grid, AsBytes(x), count, reinterpret_cast<int16_t*>(frame));
-  }
+  HWY_DYNAMIC_DISPATCH(CopyBytes)(kind, grid, x, count, frame);
 }
 
-void PairRowsInFrame(const Grid& grid, const std::byte* first, const std::byte* second,
-                     int64_t count, std::byte* frame) {
-  auto* halves = reinterpret_cast<int16_t*>(frame);
-  HWY_DYNAMIC_DISPATCH(PairBytes)(grid, AsBytes(first), AsBytes(second), count, halves);
+void InterleaveInFrame(DotKind kind, const Grid& grid, const WordRows& rows, int64_t count,
+                       std::byte* frame) {
+  HWY_DYNAMIC_DISPATCH(InterleaveBytes)(kind, grid, rows, count, frame);
 }
 
 // Weights become signed. The offset takes in the bias, the result's zero point, and what kQuads
@@ -106,26 +112,29 @@ void PackIntegerRecord(const IntegerWeights& source, int64_t first, int64_t colu
   const Grid& x = source.layer.x;
   const Grid& y = source.layer.y.grid;
   const Quantization& quantization = source.layer.weights;
-  const int shift = source.dtype == DType::kUint8 ? kSignBit : 0;
+  const int shift = source.dtype == DType::kUint8 ? 128 : 0;
   const int owed = source.kind == DotKind::kQuads ? x.zero_point + QuadShift(x.dtype) : 0;
 
   std::fill_n(record, lanes * (kHeaderBytesOfColumn + source.words * in_word), std::byte{});
   auto* const scales = reinterpret_cast<float*>(record);
   float* const offsets = scales + lanes;
-  auto* const zero_points = reinterpret_cast<int16_t*>(offsets + lanes);
+  auto* const zero_words = reinterpret_cast<uint32_t*>(offsets + lanes);
   auto* const packed = reinterpret_cast<int8_t*>(record + lanes * kHeaderBytesOfColumn);
   const auto channel = [&](int64_t lane) { return quantization.per_tensor() ? 0 : first + lane; };
-  for (int64_t half = 0; half < 2 * columns; ++half) {
-    zero_points[half] = static_cast<int16_t>(quantization.zero_points[channel(half / 2)] - shift);
+  std::array<int32_t, kWidestVectorBytes / kWordBytes> zero_points{};
+  for (int64_t lane = 0; lane < columns; ++lane) {
+    const int32_t zero = zero_points[lane] = quantization.zero_points[channel(lane)] - shift;
+    zero_words[lane] = in_word == 2 ? (zero & 0xFFFFU) * 0x10001U : (zero & 0xFFU) * 0x1010101U;
   }
-  std::array<int32_t, kWidestVectorBytes / kWordBytes> sums{};
-  const uint8_t* weights = AsBytes(source.weights) + first * source.depth;
+  decltype(zero_points) sums{};
+  const auto* weights = reinterpret_cast<const uint8_t*>(source.weights) + first * source.depth;
   for (int64_t element = 0; element < source.words * in_word; ++element) {
     const int64_t k = source.weight_at(element);
     int8_t* target = packed + element / in_word * lanes * in_word + element % in_word;
     for (int64_t lane = 0; lane < columns; ++lane) {
-      sums[lane] += target[lane * in_word] = static_cast<int8_t>(
-          k < 0 ? zero_points[2 * lane] : weights[lane * source.depth + k] - shift);
+      target[lane * in_word] =
+          static_cast<int8_t>(k < 0 ? zero_points[lane] : weights[lane * source.depth + k] - shift);
+      sums[lane] += target[lane * in_word] - zero_points[lane];
     }
   }
   for (int64_t lane = 0; lane < columns; ++lane) {

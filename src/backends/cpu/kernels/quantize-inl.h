@@ -26,9 +26,13 @@ template <class T>
 HWY_INLINE WordVec LoadIntegers(const T* from, int64_t count = kLanes) {
   const hn::Rebind<T, Words> narrow;
   if (HWY_LIKELY(count == kLanes)) return hn::PromoteTo(kWords, hn::LoadU(narrow, from));
+#if HWY_MEM_OPS_MIGHT_FAULT
   T lanes[kLanes] = {};
-  std::memcpy(lanes, from, count * sizeof(T));
+  for (int64_t i = 0; i < kLanes - 1; ++i) lanes[i] = i < count ? from[i] : 0;
   return hn::PromoteTo(kWords, hn::LoadU(narrow, lanes));
+#else
+  return hn::PromoteTo(kWords, hn::MaskedLoad(hn::FirstN(narrow, count), narrow, from));
+#endif
 }
 
 template <class T>
@@ -43,9 +47,13 @@ HWY_INLINE void StoreRounded(Vec rounded, T* to, int64_t count = kLanes) {
   const hn::Rebind<Bits, Words> narrow;
   const auto bits = hn::TruncateTo(narrow, hn::BitCast(hn::RebindToUnsigned<Words>(), rounded));
   if (HWY_LIKELY(count == kLanes)) return hn::StoreU(bits, narrow, reinterpret_cast<Bits*>(to));
+#if HWY_MEM_OPS_MIGHT_FAULT
   Bits lanes[kLanes];
   hn::StoreU(bits, narrow, lanes);
   std::memcpy(to, lanes, count * sizeof(T));
+#else
+  hn::BlendedStore(bits, hn::FirstN(narrow, count), narrow, reinterpret_cast<Bits*>(to));
+#endif
 }
 
 // Rounds to the nearest even. The limits have kRounder added.

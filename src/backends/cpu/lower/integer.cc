@@ -1,5 +1,6 @@
 #include "backends/cpu/kernels/integer.h"
 
+#include "backends/cpu/kernels/elementwise.h"
 #include "backends/cpu/kernels/quantize.h"
 #include "backends/cpu/kernels/rows.h"
 #include "backends/cpu/kernels/target.h"
@@ -76,8 +77,10 @@ void LowerNarrowDense(const op::NarrowDense& op, Lowering& lowering) {
       std::array<float, kPiece> sums;
       DotQuantizedRows(call.input(0) + row * depth, depth, call.inputs[1].data + first * row_bytes,
                        op.format, count, sums.data());
-      for (int64_t i = 0; i < count && !op.format; ++i) {
-        sums[i] *= op.scales[op.scales.size() > 1 ? first + i : 0];
+      if (!op.format) {
+        const int64_t step = op.scales.size() > 1 ? 1 : 0;
+        BinaryRun(BinaryKind::kMul, sums.data(), 1, &op.scales[first * step], step, sums.data(),
+                  count);
       }
       PourRows(sums.data(), kPiece, 1, count, sink.At(row, first, lanes));
     };

@@ -12,6 +12,13 @@ bool HasZeroPoints(const Quantization& weights, DType dtype) {
   return std::ranges::any_of(weights.zero_points, [=](int32_t zero) { return zero != middle; });
 }
 
+DotKind KindFor(const ConvShape& shape, const Quantization& weights) {
+  const bool one_zero_point = std::ranges::count(weights.zero_points, weights.zero_points[0]) ==
+                              std::ssize(weights.zero_points);
+  return HasQuadProducts() && (one_zero_point || shape.depthwise()) ? DotKind::kQuads
+                                                                    : DotKind::kPairs;
+}
+
 // An 8-bit convolution, a band of each image's rows at a time.
 class IntegerLayer {
  public:
@@ -20,9 +27,7 @@ class IntegerLayer {
         shape_(op.conv, lowering.input_type(0).shape, lowering.output_type().shape.back()),
         weight_type_(lowering.input_type(1).dtype),
         has_zero_points_(HasZeroPoints(op.weights, weight_type_)),
-        kind_(shape_.depthwise()                       ? DotKind::kDepthwise
-              : !has_zero_points_ && HasQuadProducts() ? DotKind::kQuads
-                                                       : DotKind::kPairs),
+        kind_(KindFor(shape_, op.weights)),
         frame_(shape_, kind_, op.x) {
     const int64_t groups = shape_.depthwise() ? 1 : shape_.groups;
     const int64_t lanes = ActiveVectorUnit().lanes;
@@ -118,7 +123,7 @@ class IntegerLayer {
     };
     const int64_t column = boundary(part);
     for (int64_t group = 0; group < records_.groups; ++group) {
-      MultiplyIntegers({kind_, frame + group * frame_.group_bytes(),
+      MultiplyIntegers({kind_, shape_.depthwise(), frame + group * frame_.group_bytes(),
                         std::span(pixel_offsets_).first(pixels), frame_.run_offsets(),
                         frame_.run_bytes(), records + records_.Offset(group, column, 0),
                         records_.lanes * records_.depth, boundary(part + 1) - column,

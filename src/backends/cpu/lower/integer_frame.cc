@@ -8,15 +8,16 @@ namespace snugfit::cpu {
 IntegerFrame::IntegerFrame(const ConvShape& shape, DotKind kind, const Grid& grid)
     : sweep_(shape.Forward()),
       kind_(kind),
+      depthwise_(shape.depthwise()),
+      word_rows_(depthwise_ ? ElementsInWord(kind) : 1),
       grid_(grid),
       channels_(shape.x.channels),
       group_channels_(channels_ / shape.groups),
-      element_bytes_(kind == DotKind::kDepthwise ? kWordBytes : kWordBytes / ElementsInWord(kind)) {
+      element_bytes_(kWordBytes / ElementsInWord(kind) * word_rows_) {
   const auto& [y, x] = sweep_;
   pitch_ = CheckedMul(x.Source(x.positions - 1, x.taps - 1) - x.source_first + 1, channels_);
-  // A word of a depthwise layer serves two rows of taps. Rows that no word starts at are left out.
-  const int64_t taps_apart = kind == DotKind::kDepthwise ? 2 : 1;
-  row_step_ = std::gcd(y.source_step, y.taps > taps_apart ? taps_apart * y.tap_step : 0);
+  // Rows that no word starts at are left out.
+  row_step_ = std::gcd(y.source_step, y.taps > word_rows_ ? word_rows_ * y.tap_step : 0);
   if (Bytes(1) > INT32_MAX / 4) {
     Reject("a convolution over images of {} x {} x {} is too large", y.source_size, x.source_size,
            channels_);
@@ -25,7 +26,7 @@ IntegerFrame::IntegerFrame(const ConvShape& shape, DotKind kind, const Grid& gri
   const bool joined = x.tap_step == 1 && shape.groups == 1;
   run_length_ = joined ? x.taps * channels_ : group_channels_;
   run_words_ = CeilDiv(run_length_ * element_bytes_, kWordBytes);
-  for (int64_t ty = 0; ty < y.taps; ty += taps_apart) {
+  for (int64_t ty = 0; ty < y.taps; ty += word_rows_) {
     for (int64_t tx = 0; tx < (joined ? 1 : x.taps); ++tx) {
       run_offsets_.push_back((ty * y.tap_step / row_step_ * pitch_ + tx * x.tap_step * channels_) *
                              element_bytes_);
@@ -35,7 +36,7 @@ IntegerFrame::IntegerFrame(const ConvShape& shape, DotKind kind, const Grid& gri
 
 int64_t IntegerFrame::FrameRows(int64_t rows) const {
   const SweepAxis& y = sweep_.y;
-  const int64_t last_tap = kind_ == DotKind::kDepthwise ? (y.taps - 1) / 2 * 2 : y.taps - 1;
+  const int64_t last_tap = (y.taps - 1) / word_rows_ * word_rows_;
   return (y.Source(rows - 1, last_tap) - y.source_first) / row_step_ + 1;
 }
 
@@ -61,8 +62,8 @@ int64_t IntegerFrame::WeightAt(int64_t element) const {
   const int64_t run_elements = run_words_ * ElementsInWord(kind_);
   const int64_t run = element / run_elements;
   const int64_t within = element % run_elements;
-  if (kind_ != DotKind::kDepthwise) return within < run_length_ ? run * run_length_ + within : -1;
-  const int64_t ty = run / sweep_.x.taps * 2 + within;
+  if (!depthwise_) return within < run_length_ ? run * run_length_ + within : -1;
+  const int64_t ty = run / sweep_.x.taps * word_rows_ + within;
   return ty < sweep_.y.taps ? sweep_.WeightTap(ty, run % sweep_.x.taps) : -1;
 }
 
@@ -77,8 +78,7 @@ void IntegerFrame::Fill(const std::byte* image, Interval rows, std::byte* frame)
   };
   const int64_t first = y.Source(rows.begin, 0);
   const int64_t count = FrameRows(rows.size());
-  const bool depthwise = kind_ == DotKind::kDepthwise;
-  if (!depthwise && row_step_ == 1 && right - left == pitch_ &&
+  if (!depthwise_ && row_step_ == 1 && right - left == pitch_ &&
       pitch_ == x.source_size * channels_ && inside(first) && inside(first + count - 1)) {
     return CopyToFrame(kind_, grid_, inside(first), count * pitch_, frame);
   }
@@ -87,13 +87,15 @@ void IntegerFrame::Fill(const std::byte* image, Interval rows, std::byte* frame)
   std::byte* filled = frame;
   for (int64_t index = 0; index < count; ++index, frame += pitch_ * element_bytes_) {
     const int64_t row = first + index * row_step_;
-    const std::byte* source = inside(row);
-    const std::byte* below = depthwise ? inside(row + y.tap_step) : nullptr;
-    if (source == nullptr && below == nullptr) continue;
+    WordRows sources{};
+    for (int64_t tap = 0; tap < std::min(word_rows_, y.taps); ++tap) {
+      sources[tap] = inside(row + tap * y.tap_step);
+    }
+    if (sources == WordRows{}) continue;
     std::byte* target = frame + left * element_bytes_;
     std::memset(filled, zero, target - filled);
-    depthwise ? PairRowsInFrame(grid_, source, below, right - left, target)
-              : CopyToFrame(kind_, grid_, source, right - left, target);
+    depthwise_ ? InterleaveInFrame(kind_, grid_, sources, right - left, target)
+               : CopyToFrame(kind_, grid_, sources[0], right - left, target);
     filled = frame + right * element_bytes_;
   }
   std::memset(filled, zero, frame - filled);

@@ -31,6 +31,8 @@ class IntegerFrame {
 
   Sweep sweep_;
   DotKind kind_;
+  bool depthwise_;
+  int64_t word_rows_;  // of the image, that one word takes elements from
   Grid grid_;
   int64_t channels_;
   int64_t group_channels_;
