@@ -4,8 +4,11 @@ import numpy as np
 from ai_edge_litert.interpreter import Interpreter, OpResolverType
 from tflite_builder import pack, unpack
 
+OPTIMIZED = OpResolverType.BUILTIN_WITHOUT_DEFAULT_DELEGATES
+REFERENCE = OpResolverType.BUILTIN_REF
 
-def interpreter_for(path):
+
+def interpreter_for(path, kernels=OPTIMIZED):
     """A Circle file is handed to LiteRT as the TFLite file with the same tables."""
     content = path.read_bytes()
     if content[4:8] == b"CIR0":
@@ -14,14 +17,14 @@ def interpreter_for(path):
         content = pack(model)
     return Interpreter(
         model_content=content,
-        experimental_op_resolver_type=OpResolverType.BUILTIN_WITHOUT_DEFAULT_DELEGATES,
+        experimental_op_resolver_type=kernels,
         num_threads=1,
     )
 
 
-def run_litert(path, inputs):
+def run_litert(path, inputs, kernels=OPTIMIZED):
     """Arrays go by tensor name."""
-    interpreter = interpreter_for(path)
+    interpreter = interpreter_for(path, kernels)
     details = interpreter.get_input_details()
     for detail in details:
         if tuple(detail["shape"]) != inputs[detail["name"]].shape:
