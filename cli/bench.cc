@@ -6,8 +6,8 @@
 #include "base/convert.h"
 #include "base/function_ref.h"
 #include "base/random.h"
-#include "commands.h"
 #include "input_arrays.h"
+#include "task.h"
 
 namespace snugfit::cli {
 namespace {
@@ -114,8 +114,8 @@ std::vector<Array> MakeUpInputs(const Model& model, const InputShapes& shapes) {
 
 Result BenchInference(const Model& model, const Flags& flags) {
   RuntimeOptions options = flags.options.runtime;
-  const std::vector<Array> arrays = flags.data.empty() ? MakeUpInputs(model, flags.options.shapes)
-                                                       : ReadInputs(model, flags.data);
+  const std::vector<Array> arrays =
+      flags.data.empty() ? MakeUpInputs(model, flags.options.shapes) : ReadInputs(model, flags);
   const std::vector<ArrayView> inputs = HoldInputs(arrays, options);
   Session session(model, options);
   Stopwatch stopwatch(flags.seconds);
@@ -125,7 +125,7 @@ Result BenchInference(const Model& model, const Flags& flags) {
   return stopwatch.Report("a run", 1);
 }
 
-Result BenchTraining(const Model& model, const Flags& flags) {
+Result BenchTraining(const Flags& flags) {
   constexpr int64_t kBatches = 256;
   TrainOptions options = flags.options;
   options.steps = int64_t{1} << 50;
@@ -134,8 +134,7 @@ Result BenchTraining(const Model& model, const Flags& flags) {
   options.cache_front = false;  // every step is to do the whole work
   // Small enough that no model diverges on noise.
   options.learning_rate = options.learning_rate.value_or(1e-5);
-  std::unique_ptr<Dataset> data;
-  if (!flags.data.empty()) data = OpenDataset(flags.data, flags.labels);
+  auto [model, data, validation] = LoadTask(flags);
   Trainer trainer(model, options, data.get());
   if (!data) data = std::make_unique<MadeUpData>(trainer.slots(), kBatches * options.batch);
   Stopwatch stopwatch(flags.seconds);
@@ -149,8 +148,7 @@ Result BenchTraining(const Model& model, const Flags& flags) {
 }  // namespace
 
 Result Bench(const Flags& flags) {
-  const Model model = LoadModel(flags);
-  return flags.inference ? BenchInference(model, flags) : BenchTraining(model, flags);
+  return flags.inference ? BenchInference(LoadModel(flags), flags) : BenchTraining(flags);
 }
 
 }  // namespace snugfit::cli

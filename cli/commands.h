@@ -31,7 +31,7 @@ Result Bench(const Flags& flags);
 Result Operators(const Flags& flags);
 
 // With the signature and the head that the flags ask for.
-Model LoadModel(const Flags& flags, const Dataset* data = nullptr);
+Model LoadModel(const Flags& flags);
 
 // On one line. Bytes that are not UTF-8 are replaced.
 std::string Dump(const Json& json);
@@ -43,5 +43,7 @@ template <class T>
 Json OrNull(const std::optional<T>& value) {
   return value ? Json(*value) : Json();
 }
+
+inline Json OrNullIfEmpty(const std::string& text) { return text.empty() ? Json() : Json(text); }
 
 }  // namespace snugfit::cli

@@ -105,8 +105,29 @@ class Options {
   }
 
   Options& Data(bool required) {
-    command_.add_option("--data", flags_.data, "Samples: .npz, .npy or IDX")->required(required);
+    command_
+        .add_option("--data", flags_.data,
+                    "A folder of pictures by class, or a CSV, .npz, .npy or IDX file")
+        ->required(required);
     Optional("--labels", flags_.labels, "The labels for an .npy or IDX file");
+    DataOptions& data = flags_.data_options;
+    Columns("--label", data.label_columns, "The column of a CSV file to predict; may be repeated");
+    Columns("--ignore", data.ignored_columns, "A column that is no input; may be repeated");
+    Choice<char>("--decimal", data.decimal_mark,
+                 "The decimal mark of a CSV file [as its numbers show]",
+                 {{"point", '.'}, {"comma", ','}});
+    return Pixels();
+  }
+
+  Options& Pixels() {
+    const auto parse = [&pixels = flags_.data_options.pixels](const std::string& text) {
+      pixels = ParsePixelScaling(text);
+    };
+    command_
+        .add_option_function<std::string>(
+            "--pixels", parse,
+            "0..255, 0..1, -1..1, imagenet or MEAN/DEVIATION [as the model says]")
+        ->type_name("SCALING");
     return *this;
   }
 
@@ -128,10 +149,12 @@ class Options {
         {{"constant", RateSchedule::kConstant}, {"cosine", RateSchedule::kCosine}});
     command_.add_option("--train", options_.trainable,
                         "all, head, bias, norm, last:N or name patterns [all]");
-    Optional("--classes", flags_.classes,
-             "Replace the last layer by a new one with this many classes");
+    Optional("--classes", flags_.classes, "A new last layer with this many classes");
     command_.add_option("--seed", options_.seed, "For the order of samples and a new head [0]");
     command_.add_flag("!--no-shuffle", options_.shuffle, "Keep the samples in their order");
+    command_.add_flag("--flip", flags_.data_options.flip, "Mirror half of the pictures at random");
+    command_.add_flag("--crop", flags_.data_options.crop,
+                      "Move each by up to an eighth of its size");
     return Objective();
   }
 
@@ -161,6 +184,16 @@ class Options {
   }
 
  private:
+  void Columns(const std::string& name, std::vector<std::string>& columns,
+               const std::string& help) {
+    // CLI11 would take a vector's "[kg]" for a list.
+    command_
+        .add_option_function<std::string>(
+            name, [&columns](const std::string& text) { columns.push_back(text); }, help)
+        ->trigger_on_parse()
+        ->type_name("COLUMN");
+  }
+
   CLI::App& command_;
   Flags& flags_;
   TrainOptions& options_;
@@ -169,11 +202,14 @@ class Options {
 void DefineCommands(CLI::App& app, Flags& flags) {
   Options(app, flags, "inspect", "Show a model's inputs, outputs, layers and weights").Shapes();
 
-  Options run(app, flags, "run", "Run a model on arrays");
-  run->add_option("--input", flags.data, "An .npz with an array for each input, or an .npy")
+  Options run(app, flags, "run", "Run a model on a picture or on arrays");
+  run->add_option("--input", flags.data,
+                  "A picture, an .npz with an array for each input, or an .npy")
       ->required();
   run.Optional("--output", flags.output, "An .npz for the outputs, or an .npy for a single one");
-  run.Runtime();
+  run->add_option("--top", flags.top_classes, "How many classes to show for a picture [5]")
+      ->check(CLI::Range(1, 1000));
+  run.Pixels().Shapes().Runtime();
 
   Options train(app, flags, "train", "Fine-tune a model and save it");
   train.Optional("--out", flags.output, "The tuned model, in the format that came in")->required();
@@ -203,7 +239,9 @@ void DefineCommands(CLI::App& app, Flags& flags) {
       ->needs("--checkpoint");
   train.Training();
 
-  Options(app, flags, "eval", "Measure loss and accuracy").Data(/*required=*/true).Objective();
+  Options(app, flags, "eval", "Measure loss and accuracy, in all and by class")
+      .Data(/*required=*/true)
+      .Objective();
 
   Options plan(app, flags, "plan",
                "Show a step's memory without running it, or place the blocks of a CSV file");

@@ -3,6 +3,7 @@
 #include <optional>
 #include <string>
 
+#include "snugfit/data_files.h"
 #include "snugfit/options.h"
 
 namespace snugfit::cli {
@@ -16,6 +17,8 @@ struct Flags {
   bool json = false;
 
   std::string data;
+  DataOptions data_options;  // but for what the other members say
+  int64_t top_classes = 5;
   std::optional<std::string> labels;
   std::optional<std::string> validation;
   std::optional<std::string> validation_labels;

@@ -6,7 +6,7 @@
 #include "base/fail.h"
 #include "base/quantization.h"
 #include "base/text.h"
-#include "snugfit/dataset.h"
+#include "task.h"
 
 namespace snugfit::cli {
 namespace {
@@ -67,9 +67,11 @@ Array ReadInput(const Dataset& data, int column, const TensorInfo& input) {
 
 }  // namespace
 
-std::vector<Array> ReadInputs(const Model& model, const std::string& path) {
+std::vector<Array> ReadInputs(const Model& model, const Flags& flags) {
   if (model.inputs().empty()) return {};
-  const std::unique_ptr<Dataset> data = OpenDataset(path);
+  const std::unique_ptr<Dataset> data = flags.data_options.pixels || IsPicture(flags.data)
+                                            ? OpenDataset(flags.data, model, DataOptionsOf(flags))
+                                            : OpenDataset(flags.data);
   std::vector<Array> arrays;
   for (const TensorInfo& input : model.inputs()) {
     arrays.push_back(ReadInput(*data, FindArray(*data, input, model.inputs().size() == 1), input));

@@ -1,4 +1,4 @@
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "base/text.h"
 #include "commands.h"
@@ -69,6 +69,20 @@ void AddLayers(const std::vector<LayerSummary>& layers, Result& result) {
   }
 }
 
+void AddAnnotations(const Model& model, Result& result) {
+  const std::vector<std::string> labels = model.labels();
+  const std::optional<PixelScaling> pixels = model.pixel_scaling();
+  result.json["labels"] = labels.empty() ? Json() : Json(labels);
+  result.json["pixels"] =
+      pixels ? Json{{"mean", pixels->mean}, {"deviation", pixels->deviation}} : Json();
+  if (!labels.empty())
+    result.text += fmt::format("{} labels: {}\n", labels.size(), QuoteSome(labels));
+  if (pixels) {
+    result.text += fmt::format("pixels: minus {}, divided by {}\n", fmt::join(pixels->mean, ","),
+                               fmt::join(pixels->deviation, ","));
+  }
+}
+
 }  // namespace
 
 Result Inspect(const Flags& flags) {
@@ -78,6 +92,7 @@ Result Inspect(const Flags& flags) {
                 fmt::format("{} ({})\n", flags.model, model.format())};
   if (model.signatures().size() > 1)
     result.text += "signatures: " + Join(model.signatures(), ", ") + "\n";
+  AddAnnotations(model, result);
   AddTensors("inputs", model.inputs(), result);
   AddTensors("outputs", model.outputs(), result);
   AddLayers(summary.layers, result);

@@ -59,15 +59,6 @@ int Print(const Result& result, bool as_json) {
 
 }  // namespace
 
-Model LoadModel(const Flags& flags, const Dataset* data) {
-  Model model = Model::Load(flags.model);
-  if (flags.signature) model = model.WithSignature(*flags.signature);
-  if (!flags.classes) return model;
-  return model.WithClasses(
-      *flags.classes, flags.options.seed,
-      data != nullptr ? InputShapesOf(model, *data, flags.options.shapes) : flags.options.shapes);
-}
-
 std::string Dump(const Json& json) {
   return json.dump(-1, ' ', false, Json::error_handler_t::replace);
 }

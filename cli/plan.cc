@@ -5,7 +5,7 @@
 #include "base/atomic_file.h"
 #include "base/fail.h"
 #include "base/text.h"
-#include "commands.h"
+#include "task.h"
 
 namespace snugfit::cli {
 namespace {
@@ -30,9 +30,8 @@ MemoryReport DescribeMemory(const Flags& flags) {
       options.host_bytes += type.bytes();
     return Session(model, options).DescribeMemory(flags.options.shapes);
   }
-  const std::unique_ptr<Dataset> data =
-      flags.data.empty() ? nullptr : OpenDataset(flags.data, flags.labels);
-  return Trainer(LoadModel(flags, data.get()), flags.options, data.get()).DescribeMemory();
+  const Task task = LoadTask(flags);
+  return Trainer(task.model, flags.options, task.data.get()).DescribeMemory();
 }
 
 void AddRoles(const MemoryReport& report, Result& result) {

@@ -17,6 +17,17 @@ std::string Preview(const Array& array) {
   return text + (array.type().elements() > kShown ? " ..." : "");
 }
 
+// Without classes, the result stays a preview of the outputs.
+void ShowClasses(const std::vector<RankedClass>& classes, Result& result) {
+  if (!classes.empty()) result.text.clear();
+  for (const auto& [index, label, probability] : classes) {
+    result.json["top_classes"].push_back(
+        {{"index", index}, {"label", OrNullIfEmpty(label)}, {"probability", probability}});
+    result.text += fmt::format("{:5.1f}%  {}\n", probability * 100,
+                               label.empty() ? fmt::format("class {}", index) : label);
+  }
+}
+
 }  // namespace
 
 Result Run(const Flags& flags) {
@@ -27,13 +38,14 @@ Result Run(const Flags& flags) {
   }
   if (flags.output) AtomicFile{*flags.output};  // an unwritable path shows before the work
 
+  const int64_t classes = IsPicture(flags.data) ? model.classes() : 0;
   RuntimeOptions options = flags.options.runtime;
-  const std::vector<Array> arrays = ReadInputs(model, flags.data);
+  const std::vector<Array> arrays = ReadInputs(model, flags);
   const std::vector<ArrayView> inputs = HoldInputs(arrays, options);
-  Session session(model, options);
-  const std::vector<Array>& outputs = session.Run(inputs);
+  std::optional<Session> session(std::in_place, model, options);
+  const std::vector<Array>& outputs = session->Run(inputs);
 
-  Result result{{{"outputs", Json::array()}}};
+  Result result{{{"outputs", Json::array()}, {"top_classes", nullptr}}};
   std::map<std::string, ArrayView> named;
   for (size_t i = 0; i < outputs.size(); ++i) {
     const std::string& name = model.outputs()[i].name;
@@ -47,6 +59,11 @@ Result Run(const Flags& flags) {
     Uninterrupted([&] { SaveNpy(*flags.output, outputs[0].view()); });
   } else if (flags.output) {
     Uninterrupted([&] { SaveNpz(*flags.output, named); });
+  }
+  if (classes > 0 && outputs[0].type().elements() <= classes) {
+    const Array scores = outputs[0];
+    session.reset();  // ranking looks at the model's graph, which then has the arena's room
+    ShowClasses(TopClasses(model, scores, flags.top_classes, flags.options.shapes), result);
   }
   return result;
 }

@@ -5,8 +5,8 @@
 
 #include "base/atomic_file.h"
 #include "base/text.h"
-#include "commands.h"
 #include "resumable_run.h"
+#include "task.h"
 #include "training_log.h"
 
 namespace snugfit::cli {
@@ -50,10 +50,8 @@ Result Summarize(const FitResult& fit, double seconds, int64_t arena_bytes) {
 }  // namespace
 
 Result Train(const Flags& flags) {
-  const std::unique_ptr<Dataset> data = OpenDataset(flags.data, flags.labels);
-  std::unique_ptr<Dataset> validation;
-  if (flags.validation) validation = OpenDataset(*flags.validation, flags.validation_labels);
-  const Model model = LoadModel(flags, data.get());
+  const Task task = LoadTask(flags);
+  const auto& [model, data, validation] = task;
   model.RequireWritable(*flags.output);
   RequireUsableCheckpoint(flags);
   if (flags.report) AtomicFile{*flags.report};
@@ -66,6 +64,7 @@ Result Train(const Flags& flags) {
   const FitResult fit = FitResumably(*trainer, *data, validation.get(), flags);
   const std::chrono::duration<double> seconds = std::chrono::steady_clock::now() - start;
   Result result = Summarize(fit, seconds.count(), trainer->arena_bytes());
+  result.json["skipped_files"] = task.skipped_files();
   if (fit.validates_worse() && !flags.force) {
     result.json["error"] =
         "the tuned model validates worse than the one that came in, so it was not written; try a "
@@ -84,15 +83,6 @@ Result Train(const Flags& flags) {
     page.Commit();
   }
   return result;
-}
-
-Result Eval(const Flags& flags) {
-  const Model model = LoadModel(flags);
-  const Metrics metrics = Evaluate(model, *OpenDataset(flags.data, flags.labels), flags.options);
-  return {{{"samples", metrics.samples},
-           {"loss", metrics.loss},
-           {"accuracy", OrNull(metrics.accuracy)}},
-          ToString(metrics) + "\n"};
 }
 
 }  // namespace snugfit::cli

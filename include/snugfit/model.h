@@ -7,6 +7,7 @@
 
 #include "snugfit/custom_operator.h"
 #include "snugfit/options.h"
+#include "snugfit/pixel_scaling.h"
 #include "snugfit/tensor_form.h"
 
 namespace snugfit {
@@ -57,6 +58,13 @@ class Model {
   // The keys and values of an nnpackage's configuration file.
   std::map<std::string, std::string> settings() const;
 
+  // How many the first output tells apart: 2 for a lone score, and 0 if the data decides.
+  int64_t classes() const;
+  // A name for each of them, or none.
+  std::vector<std::string> labels() const;
+  // For the first input, if the file says.
+  std::optional<PixelScaling> pixel_scaling() const;
+
   ModelSummary Inspect(const InputShapes& shapes = {}) const;
 
   // Throws if it has operators that cannot run, whatever the shapes, and names them all.
@@ -66,8 +74,12 @@ class Model {
 
   // The same file, entered through another signature.
   Model WithSignature(const std::string& name) const;
-  // With a new last layer of `classes` outputs: Glorot-uniform weights and a zero bias.
+  // With a new last layer of `classes` outputs: Glorot-uniform weights and a zero bias. It
+  // replaces a classifier, or follows the mean of a backbone's features. It has no labels.
   Model WithClasses(int64_t classes, uint64_t seed = 0, const InputShapes& shapes = {}) const;
+  // These are saved with the model.
+  Model WithLabels(std::span<const std::string> labels) const;
+  Model WithPixelScaling(const PixelScaling& scaling) const;
   // With the caller's implementation of the TFLite or Circle custom operator `code`.
   Model WithOperator(const std::string& code, const CustomOperator& definition) const;
   // Taking and giving each tensor in that form. WithSignature() and WithClasses() undo it.

@@ -1,5 +1,7 @@
 #pragma once
 
+#include "snugfit/class_report.h"
+#include "snugfit/data_files.h"
 #include "snugfit/dataset.h"
 #include "snugfit/error.h"
 #include "snugfit/model.h"

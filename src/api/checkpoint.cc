@@ -91,8 +91,10 @@ void RequireIntact(const SharedBytes& file) {
 void RequireSettings(const json& found, const RunSettings& settings) {
   std::vector<std::string> differences;
   for (const auto& [name, value] : settings) {
-    if (TextAt(found, name) == AsUtf8(value)) continue;
-    differences.push_back(fmt::format("{} was {} and is now {}", name, TextAt(found, name), value));
+    // A setting may be younger than the file.
+    const std::string then = found.contains(name) ? TextAt(found, name) : "default";
+    if (then == AsUtf8(value)) continue;
+    differences.push_back(fmt::format("{} was {} and is now {}", name, then, value));
   }
   if (!differences.empty()) Reject("it is of another run: {}", Join(differences, "; "));
 }

@@ -3,6 +3,7 @@
 #include <utility>
 
 #include "api/class_balance.h"
+#include "api/class_names.h"
 #include "api/columns.h"
 #include "api/import.h"
 #include "base/arithmetic.h"
@@ -62,7 +63,9 @@ InputShapes InputShapesOf(const Model& model, const Dataset& data, const InputSh
 }
 
 Objective::Objective(Model source, const EvalOptions& options, const Dataset* data)
-    : model(std::move(source)), sums_over_batch(options.sum_over_batch) {
+    : model(std::move(source)),
+      sums_over_batch(options.sum_over_batch),
+      augments(data != nullptr && data->augments()) {
   if (options.batch < 1 || options.batch > kMostBatch) {
     Reject("a batch can have 1 to {} samples, not {}", kMostBatch, options.batch);
   }
@@ -88,8 +91,8 @@ Objective::Objective(Model source, const EvalOptions& options, const Dataset* da
                      options.label_smoothing,
                      {options.class_weights.begin(), options.class_weights.end()}};
     if (options.balance_classes && data != nullptr) {
-      loss.class_weights =
-          BalancedWeights(*data, *columns[index], output.shape(), form, *loss.loss);
+      loss.class_weights = BalancedWeights(RenumberedData(*data, model), *columns[index],
+                                           output.shape(), form, *loss.loss);
     }
     const LossTerm term = AddLoss(output, name, form, loss);
     const int64_t classes = term.scores.dim(1);

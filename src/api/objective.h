@@ -41,6 +41,7 @@ struct Objective {
   std::vector<BatchSlot> slots;
   std::vector<Term> terms;
   bool sums_over_batch;
+  bool augments;  // as the data does
   // Inputs that all samples share, by slot, where the graph's structure depends on them.
   std::map<int, Array> fixed_inputs;
 };

@@ -79,6 +79,15 @@ RunSettings SettingsOf(const TrainOptions& options, const Objective& objective,
   settings["batch"] = std::to_string(options.batch);
   settings["seed"] = std::to_string(options.seed);
   settings["shuffle"] = options.shuffle ? "on" : "off";
+  settings["augmentation"] = objective.augments ? "on" : "default";
+  const std::optional<PixelScaling> pixels = objective.model.pixel_scaling();
+  settings["pixels"] =
+      pixels ? SpellList(pixels->mean) + "/" + SpellList(pixels->deviation) : "default";
+  const std::string labels = Join(objective.model.labels(), "\n");
+  settings["labels"] =
+      labels.empty()
+          ? "default"
+          : fmt::format("{:08x}", Checksum(*BorrowBytes(std::as_bytes(std::span(labels)))));
   return settings;
 }
 

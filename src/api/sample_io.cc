@@ -149,9 +149,10 @@ void SampleIo::Judge(size_t index, int64_t samples, const Port& score_port, cons
   const auto* scores = reinterpret_cast<const float*>(score_port.data);
   const auto* values = reinterpret_cast<const float*>(truth_port.data);
   const auto* labels = reinterpret_cast<const int32_t*>(truth_port.data);
-  const auto count = [&](bool right) {
-    tally.right += right ? 1 : 0;
+  const auto count = [&](int64_t truth, int64_t guessed) {
+    tally.right += truth == guessed ? 1 : 0;
     ++tally.judged;
+    if (witness_ && index == 0) witness_(truth, guessed);
   };
   const auto best_of = [&](const float* all, int64_t row) {
     const float* begin = all + row * term.classes;
@@ -164,11 +165,11 @@ void SampleIo::Judge(size_t index, int64_t samples, const Port& score_port, cons
   if (has_labels || term.loss == Loss::kCrossEntropy) {
     for (int64_t row = 0; row < samples * term.rows; ++row) {
       const int64_t label = has_labels ? labels[row] : best_of(values, row);
-      if (label != kIgnoredLabel) count(guess(row) == label);
+      if (label != kIgnoredLabel) count(label, guess(row));
     }
   } else if (term.loss == Loss::kBinaryCrossEntropy) {
     for (int64_t i = 0; i < samples * term.summands; ++i) {
-      count((scores[i] > term.threshold) == (values[i] > 0.5F));
+      count(values[i] > 0.5F ? 1 : 0, scores[i] > term.threshold ? 1 : 0);
     }
   }
 }

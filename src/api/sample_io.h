@@ -1,6 +1,7 @@
 #pragma once
 
 #include <atomic>
+#include <functional>
 
 #include "api/front_cache.h"
 #include "api/samples.h"
@@ -35,6 +36,9 @@ class SampleIo : public Io {
   void Begin(const SampleStream& stream, int64_t first, int64_t count);
   void End() { stream_.reset(); }
   void SetCancellation(const std::atomic<bool>* flag) { cancelled_ = flag; }
+  // Is told each true class of the first term, and the guess, from all lanes at once.
+  using Witness = std::function<void(int64_t truth, int64_t guess)>;
+  void SetWitness(Witness witness) { witness_ = std::move(witness); }
   // For the input that follows the objective's own, in a graph with updates.
   void SetRates(std::span<const std::byte> rates) { rates_ = rates; }
 
@@ -66,6 +70,7 @@ class SampleIo : public Io {
   std::vector<double> scales_;  // by term
   std::span<const std::byte> rates_;
   const std::atomic<bool>* cancelled_ = nullptr;
+  Witness witness_;
   std::optional<SampleStream> stream_;
   int64_t first_ = 0;
   int64_t count_ = 0;

@@ -133,7 +133,9 @@ void Samples::Validate() {
 }
 
 DatasetSamples::DatasetSamples(const Objective& objective, const Dataset& data)
-    : Samples(objective), data_(data), columns_(InputColumns(objective.model, data)) {
+    : Samples(objective),
+      data_(data, objective.model),
+      columns_(InputColumns(objective.model, data)) {
   const std::vector<std::optional<int>> targets = TargetColumns(objective.model, data);
   for (const Objective::Term& term : objective.terms) {
     if (!targets[term.output]) {

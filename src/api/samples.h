@@ -1,5 +1,6 @@
 #pragma once
 
+#include "api/class_names.h"
 #include "api/objective.h"
 #include "base/function_ref.h"
 
@@ -69,7 +70,7 @@ class DatasetSamples final : public Samples {
   void ReadElements(int slot, int64_t first, int64_t count, DType dtype,
                     void* target) const override;
 
-  const Dataset& data_;
+  RenumberedData data_;
   std::vector<int> columns_;
 };
 

@@ -7,6 +7,7 @@
 #include "api/onert_checkpoint.h"
 #include "api/rate_probe.h"
 #include "base/stale_files.h"
+#include "snugfit/data_files.h"
 
 namespace snugfit {
 
@@ -135,7 +136,9 @@ class Trainer::Impl {
 };
 
 Trainer::Trainer(Model model, const TrainOptions& options, const Dataset* data)
-    : impl_(std::make_unique<Impl>(std::move(model), options, data)) {}
+    : impl_(std::make_unique<Impl>(
+          data != nullptr ? DescribedBy(*data, std::move(model)) : std::move(model), options,
+          data)) {}
 Trainer::~Trainer() = default;
 Trainer::Trainer(Trainer&&) noexcept = default;
 Trainer& Trainer::operator=(Trainer&&) noexcept = default;

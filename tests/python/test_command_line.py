@@ -92,7 +92,8 @@ def test_results_go_to_standard_output_and_the_rest_to_standard_error(snugfit):
 
 def test_eval_agrees_with_pytorch(snugfit, tmp_path):
     logits = TorchModel(tmp_path / "model.tflite")(X).detach()
-    assert snugfit("eval", "model.tflite", "--data", "data.npz", "--batch", 5) == {
+    result = snugfit("eval", "model.tflite", "--data", "data.npz", "--batch", 5)
+    assert {key: result[key] for key in ("samples", "loss", "accuracy")} == {
         "samples": 12,
         "loss": pytest.approx(-logits.log_softmax(1)[range(12), Y].mean().item(), rel=1e-5),
         "accuracy": np.mean(logits.numpy().argmax(1) == Y),
