@@ -51,6 +51,17 @@ Layer RandomDepthwise(TestGraph& g, int64_t multiplier) {
   return layer;
 }
 
+// Any height of window, and every length of strip.
+Layer RandomThreeTaps(TestGraph& g) {
+  Layer layer = RandomGeometry(g);
+  layer.window[1] = {3, g.Between(1, 2), 1, g.Between(0, 1), g.Between(0, 1)};
+  layer.x[1] += g.Between(0, 9);
+  layer.x[2] = g.Between(4, 9) * layer.window[1].stride + g.Between(0, 2);
+  layer.outputs = layer.groups = 16 * g.Between(1, 2);
+  layer.x.push_back(layer.groups);
+  return layer;
+}
+
 Value Convolve(TestGraph& g, Value x, const Layer& layer) {
   const Value weights = g.Weights(layer.WeightShape());
   const std::optional bias = g.Flip() ? std::optional(g.Weights({layer.outputs})) : std::nullopt;
@@ -74,6 +85,8 @@ void AddConvolutions(OperatorTable& table) {
       12);
   table.Add(
       "depthwise", [](TestGraph& g) { return Convolve(g, RandomDepthwise(g, 1)); }, 30);
+  table.Add(
+      "depthwise in strips", [](TestGraph& g) { return Convolve(g, RandomThreeTaps(g)); }, 16);
   table.Add(
       "depthwise with a multiplier",
       [](TestGraph& g) { return Convolve(g, RandomDepthwise(g, g.Between(2, 3))); }, 4);

@@ -1,5 +1,7 @@
 #include "backends/cpu/kernels/depthwise.h"
 
+#include <span>
+
 #include "base/arithmetic.h"
 
 #undef HWY_TARGET_INCLUDE
@@ -52,7 +54,7 @@ HWY_INLINE void AddTaps(Tile<R, V>& tile, const RowOfSweep& row, int64_t source,
   }
 }
 
-// The usual case, three taps at stride 1, where each pixel that is loaded serves all three as well.
+// Three taps at stride 1, where each pixel that is loaded serves all three as well.
 template <int R, int V>
 HWY_INLINE void AddThreeTaps(Tile<R, V>& tile, const RowOfSweep& row, int64_t source,
                              int64_t weight, int64_t lanes) {
@@ -105,6 +107,197 @@ HWY_NOINLINE void SweepPixels(const RowOfSweep& row, const SweepAxis& x, Interva
     source += R * row.source_per_position;
   }
 }
+
+// Nearly all layers have three taps in a row, a stride of 1 or 2, at most a pixel of padding and
+// whole vectors of channels. Their rows go in strips of 4 to 7 positions, edges included, and each
+// pixel that is loaded serves all its taps.
+constexpr int kLeastStrip = 4;
+constexpr int kMostStrip = 7;
+
+bool GoesInStrips(const SweepAxis& x, int64_t channels) {
+  return x.taps == 3 && x.tap_step == 1 && x.source_step <= 2 && x.positions >= kLeastStrip &&
+         x.source_first >= -1 && x.Source(x.positions - 1, 2) <= x.source_size &&
+         x.target_step == 1 && channels % kLanes == 0;
+}
+
+// Positions from `first` on.
+template <int R, int Stride>
+struct Strip {
+  static constexpr int kPositions = R;
+  static constexpr int kStride = Stride;
+  static constexpr int kPixels = (R - 1) * Stride + 3;
+
+  HWY_INLINE Strip(const SweepAxis& x, int64_t first, int64_t channels)
+      : first(first),
+        channels(channels),
+        second_pixel(x.Source(first, 1) * channels),
+        has_left(x.Source(first, 0) >= 0),
+        has_right(x.Source(first + R - 1, 2) < x.source_size) {}
+
+  // Calls body(position in the strip, tap, pixel) over one vector of channels of a source row.
+  template <class Body>
+  HWY_INLINE void ForEachTap(const float* row, const Body& body) const {
+    const float* next = row + second_pixel;
+    SNUGFIT_UNROLL for (int p = 0; p < kPixels; ++p) {
+      if ((p == 0 && !has_left) || (p == kPixels - 1 && !has_right)) continue;
+      Vec pixel = Load(p == 0 ? next - channels : next);
+      if (p > 0) next += channels;
+#if HWY_ARCH_X86 && HWY_TARGET <= HWY_SSSE3
+      asm("" : "+v"(pixel.raw), "+r"(next));  // or GCC loads it again for each tap
+#endif
+      SNUGFIT_UNROLL for (int tap = 0; tap < 3; ++tap) {
+        if (p >= tap && (p - tap) % Stride == 0 && (p - tap) / Stride < R) {
+          body((p - tap) / Stride, tap, pixel);
+        }
+      }
+    }
+  }
+
+  // What the next vector of channels, or the next strip, has of `Count` pixels from `pixel` on.
+  // The walk is too scattered for the hardware to guess.
+  template <int Count>
+  HWY_INLINE void PrefetchNext(const float* data, int64_t pixel, int64_t channel) const {
+    pixel += channel + kLanes < channels ? channel + kLanes : Count * channels;
+    SNUGFIT_UNROLL for (int p = 0; p < Count; ++p) PrefetchAhead(data, pixel + p * channels);
+  }
+
+  int64_t first, channels, second_pixel;
+  bool has_left, has_right;
+};
+
+// Rows that go through each strip together, and share its source rows in the first-level cache.
+constexpr int64_t kStripRows = 8;
+
+// Distances are in floats, to the row's first kernel row that is inside the image.
+struct StripRow {
+  int64_t source, weights, target, taps_y;
+};
+
+HWY_INLINE int64_t PitchOfTaps(const Sweep& sweep, int64_t channels) {
+  return sweep.y.tap_step * sweep.x.source_size * channels;
+}
+
+struct StripBand {
+  const Sweep& sweep;
+  std::span<const StripRow> rows;
+  int64_t channels;
+};
+
+template <class S, class Kernel>
+HWY_NOINLINE void RunStrips(const Kernel& of_caller, const StripBand& band, Interval positions) {
+  // Local copies stay in registers across the stores.
+  const Kernel kernel = of_caller;
+  const Sweep sweep = band.sweep;
+  const std::span<const StripRow> rows = band.rows;
+  const int64_t channels = band.channels;
+  const int64_t pitch = PitchOfTaps(sweep, channels);
+  for (int64_t first = positions.begin; first < positions.end; first += S::kPositions) {
+    const S strip(sweep.x, first, channels);
+    for (int64_t channel = 0; channel < channels; channel += kLanes) {
+      for (const StripRow& row : rows) {
+        // The source rows that the row above has not read.
+        SNUGFIT_UNROLL for (int back = 1; back <= S::kStride; ++back) {
+          strip.template PrefetchNext<S::kPositions * S::kStride>(
+              kernel.source, row.source + (row.taps_y - back) * pitch + strip.second_pixel,
+              channel);
+        }
+        strip.template PrefetchNext<S::kPositions>(kernel.targets(),
+                                                   (row.target + first) * channels, channel);
+        kernel(sweep, strip, row, channel);
+      }
+    }
+  }
+}
+
+template <int R = kMostStrip, class Kernel>
+HWY_INLINE void RunStripsOf(int64_t length, const Kernel& kernel, const StripBand& band,
+                            Interval positions) {
+  if constexpr (R >= kLeastStrip) {
+    if (length < R) return RunStripsOf<R - 1>(length, kernel, band, positions);
+    band.sweep.x.source_step == 1 ? RunStrips<Strip<R, 1>>(kernel, band, positions)
+                                  : RunStrips<Strip<R, 2>>(kernel, band, positions);
+  }
+}
+
+// Calls kernel(sweep, strip, row, channel), with strips of nearly equal length.
+template <class Kernel>
+void RunInStrips(const Sweep& sweep, Interval rows, int64_t channels, const Kernel& kernel) {
+  const SweepAxis& x = sweep.x;
+  const int64_t strips = CeilDiv(x.positions, kMostStrip);
+  const int64_t length = x.positions / strips;
+  const int64_t in_longer = x.positions % strips * (length + 1);
+  while (rows.size() > 0) {
+    StripRow some[kStripRows];
+    const int64_t count = CeilDiv(rows.size(), CeilDiv(rows.size(), kStripRows));
+    for (int64_t i = 0; i < count; ++i, ++rows.begin) {
+      const Interval taps_y = sweep.y.TapsAt(rows.begin);
+      some[i] = {sweep.y.Source(rows.begin, taps_y.begin) * x.source_size * channels,
+                 sweep.WeightTap(taps_y.begin, 0) * channels, sweep.TargetPixel(rows.begin, 0),
+                 taps_y.size()};
+    }
+    const StripBand band{sweep, std::span(some).first(count), channels};
+    if (in_longer > 0) RunStripsOf(length + 1, kernel, band, {0, in_longer});
+    RunStripsOf(length, kernel, band, {in_longer, x.positions});
+  }
+}
+
+struct StripSweep {
+  const float* source;
+  const float* weights;
+  Sink sink;
+
+  const float* targets() const { return sink.data; }
+
+  template <class S>
+  HWY_INLINE void operator()(const Sweep& sweep, const S& strip, const StripRow& row,
+                             int64_t channel) const {
+    const int64_t per_tap_x = sweep.x.weight_step * strip.channels;
+    const int64_t per_tap_y = sweep.y.weight_step * sweep.x.weight_size * strip.channels;
+    const int64_t pitch = PitchOfTaps(sweep, strip.channels);
+    Tile<S::kPositions, 1> tile;
+    tile.Clear();
+    for (int64_t ty = 0; ty < row.taps_y; ++ty) {
+      const float* from = weights + (row.weights + ty * per_tap_y + channel);
+      const Vec taps[] = {Load(from), Load(from + per_tap_x), Load(from + 2 * per_tap_x)};
+      strip.ForEachTap(source + (row.source + ty * pitch + channel),
+                       [&](int r, int tap, Vec pixel) HWY_ATTR {
+                         tile.at[r][0] = hn::MulAdd(pixel, taps[tap], tile.at[r][0]);
+                       });
+    }
+    const int64_t target = row.target + strip.first;
+    tile.Pour(
+        sink, [=](int r) { return target + r; }, channel, kLanes);
+  }
+};
+
+struct StripGradient {
+  const float* source;
+  const float* dy;
+  float* gradient;
+
+  const float* targets() const { return dy; }
+
+  template <class S>
+  HWY_INLINE void operator()(const Sweep& sweep, const S& strip, const StripRow& row,
+                             int64_t channel) const {
+    const int64_t channels = strip.channels;
+    const int64_t pitch = PitchOfTaps(sweep, channels);
+    Vec incoming[S::kPositions];
+    SNUGFIT_UNROLL for (int r = 0; r < S::kPositions; ++r) {
+      incoming[r] = Load(dy + (row.target + strip.first + r) * channels + channel);
+    }
+    for (int64_t ty = 0; ty < row.taps_y; ++ty) {
+      Vec sums[] = {Zeros(), Zeros(), Zeros()};
+      strip.ForEachTap(source + (row.source + ty * pitch + channel),
+                       [&](int r, int tap, Vec pixel)
+                           HWY_ATTR { sums[tap] = hn::MulAdd(pixel, incoming[r], sums[tap]); });
+      SNUGFIT_UNROLL for (int tap = 0; tap < 3; ++tap) {
+        float* total = gradient + row.weights + (ty * 3 + tap) * channels + channel;
+        Store(Load(total) + sums[tap], total);
+      }
+    }
+  }
+};
 
 // Some neighbouring taps of one kernel row, over some rows of one image.
 struct TapsOfGradient {
@@ -164,6 +357,9 @@ HWY_NOINLINE void TapGradients(const TapsOfGradient& taps) {
 
 void DepthwiseSweep(const Sweep& sweep, Interval rows, int64_t channels, const float* source,
                     const float* weights, const Sink& sink) {
+  if (GoesInStrips(sweep.x, channels)) {
+    return RunInStrips(sweep, rows, channels, StripSweep{source, weights, sink});
+  }
   const SweepAxis& y = sweep.y;
   const SweepAxis& x = sweep.x;
   const int64_t padded = RoundUp(channels, kLanes);
@@ -201,6 +397,9 @@ void DepthwiseSweep(const Sweep& sweep, Interval rows, int64_t channels, const f
 
 void DepthwiseWeightGrad(const Sweep& sweep, Interval rows, int64_t channels, const float* x,
                          const float* dy, float* gradient) {
+  if (GoesInStrips(sweep.x, channels)) {
+    return RunInStrips(sweep, rows, channels, StripGradient{x, dy, gradient});
+  }
   for (int64_t ty = 0; ty < sweep.y.taps; ++ty) {
     const Interval reach = sweep.y.PositionsOf(ty);
     const Interval inside = {std::max(rows.begin, reach.begin), std::min(rows.end, reach.end)};

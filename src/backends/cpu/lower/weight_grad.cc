@@ -100,8 +100,8 @@ void SumDepthwise(const Sweep& sweep, const Images& y, int64_t weight_floats,
   if (!job.weights.add) std::fill_n(job.weights.data, weight_floats, 0.0F);
   if (job.bias.data != nullptr && !job.bias.add) std::fill_n(job.bias.data, y.channels, 0.0F);
 
-  // Each kernel row passes over the band, which therefore should stay in cache.
-  const int64_t band = std::max<int64_t>(kPanelFloats / (y.width * y.channels), 1);
+  // The kernel rows and the bias each pass over the band, which therefore should stay in cache.
+  const int64_t band = std::max<int64_t>(kPanelFloats / (y.width * y.channels), 8);
   ForEachPiece(job.of_pixels.Of(y.count * y.height), y.height, [&](int64_t image, Interval rows) {
     const float* x = job.x + image * sweep.source_pixels() * y.channels;
     const float* dy = job.dy + image * sweep.target_pixels() * y.channels;
