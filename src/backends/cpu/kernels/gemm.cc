@@ -9,8 +9,21 @@
 HWY_BEFORE_NAMESPACE();
 namespace snugfit::cpu::HWY_NAMESPACE {
 
+HWY_INLINE void PrefetchUpcoming(const Upcoming& weights, int64_t first_row, int64_t rows) {
+  constexpr int64_t kLineFloats = 16;
+  const int64_t end = std::min((first_row + rows) * weights.floats_per_row, weights.floats);
+  for (int64_t at = first_row * weights.floats_per_row; at < end;) {
+    const int64_t run = at / weights.run_floats;
+    const int64_t skipped = run * (weights.stride - weights.run_floats);
+    for (; at < std::min(end, (run + 1) * weights.run_floats); at += kLineFloats) {
+      PrefetchAhead(weights.first, skipped + at);
+    }
+  }
+}
+
 template <int R, int V>
 HWY_INLINE void Accumulate(Tile<R, V>& tile, const RowMajorA& a, int64_t row, const float* b) {
+  if (a.upcoming.floats > 0) PrefetchUpcoming(a.upcoming, row, R);
   const float* rows[R];
   SNUGFIT_UNROLL for (int r = 0; r < R; ++r) rows[r] = a.a + a.row_offsets[row + r];
   for (const int64_t run : a.run_offsets) {

@@ -11,6 +11,16 @@
 
 namespace snugfit::cpu {
 
+// Weights that the next product will read, in runs `stride` apart. Fetching a share of them with
+// each row of this one hides the wait for memory.
+struct Upcoming {
+  const float* first = nullptr;
+  int64_t floats = 0;
+  int64_t run_floats = 0;
+  int64_t stride = 0;
+  int64_t floats_per_row = 0;
+};
+
 // A's rows are scattered and its depth comes in contiguous runs:
 // A(i, run * run_length + k) = a[row_offsets[i] + run_offsets[run] + k].
 template <class Element>
@@ -19,6 +29,7 @@ struct RowMajor {
   std::span<const int32_t> row_offsets;
   std::span<const int32_t> run_offsets;
   int64_t run_length;
+  Upcoming upcoming = {};
 };
 using RowMajorA = RowMajor<float>;
 

@@ -2,6 +2,7 @@
 #include "backends/cpu/lower/epilogue.h"
 #include "backends/cpu/lower/gemm_conv.h"
 #include "backends/cpu/lower/rules.h"
+#include "backends/cpu/lower/separable_block.h"
 #include "backends/cpu/lower/weight_grad.h"
 #include "backends/cpu/lower/winograd.h"
 
@@ -90,6 +91,10 @@ void LowerSweep(const ConvShape& shape, bool is_gradient, Lowering& lowering) {
                     channels);
   if (node.inputs.size() > 2) epilogue.AddBias(node.inputs[2]);
   epilogue.FuseFollowers(layout.groups == 1 || channels / layout.groups % layout.lanes == 0);
+  if (std::optional<Task> block =
+          is_gradient ? std::nullopt : FuseSeparableBlock(shape, lowering, epilogue)) {
+    return std::move(epilogue).Emit(std::move(*block));
+  }
   Task task = CheapestTask(shape, is_gradient, lowering, epilogue.ports());
   task.flops = shape.Flops();
   std::move(epilogue).Emit(std::move(task));

@@ -28,7 +28,12 @@ Sink Epilogue::Ports::Bind(const KernelCall& call) const {
 
 Epilogue::Epilogue(Lowering& lowering, std::vector<Operand> inputs, TensorId result,
                    int64_t columns)
-    : lowering_(lowering), inputs_(std::move(inputs)), result_(result), ports_{columns} {
+    : lowering_(lowering), inputs_(std::move(inputs)), result_(result) {
+  StartPorts(columns);
+}
+
+void Epilogue::StartPorts(int64_t columns) {
+  ports_ = {columns};
   ports_.mask_row_bytes =
       Layout{Layout::Kind::kBits, ActiveVectorUnit().lanes, columns}.row_bytes();
 }
@@ -49,6 +54,12 @@ void Epilogue::Take(const Node& node, std::string_view name) {
   if (&node == &lowering_.node()) return;
   lowering_.Absorb(node);
   fused_names_.append(" + ").append(name);
+}
+
+int Epilogue::MoveOn(const Node& layer, std::string_view name, Operand weights) {
+  Take(layer, name);
+  StartPorts(lowering_.type(result_).shape.back());
+  return Append(weights);
 }
 
 void Epilogue::AddBias(TensorId bias) { ports_.bias = Append(lowering_.Read(bias)); }

@@ -43,11 +43,16 @@ class Epilogue {
   // These take in one node, whose first input is the result so far.
   void FuseClamp(const Node& clamp);
   void FuseApplyMask(const Node& apply);
+  // For a kernel that keeps the result so far to itself, and runs `layer` on it. The ports start
+  // afresh. Returns that of the weights.
+  int MoveOn(const Node& layer, std::string_view name, Operand weights);
 
+  TensorId result() const { return result_; }
   const Ports& ports() const { return ports_; }
   void Emit(Task task) &&;
 
  private:
+  void StartPorts(int64_t columns);
   bool FuseAdd();
   int Append(Operand input);
   void Take(const Node& node, std::string_view name);

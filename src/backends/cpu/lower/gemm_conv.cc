@@ -2,6 +2,7 @@
 
 #include "backends/cpu/kernels/gemm.h"
 #include "backends/cpu/kernels/rows.h"
+#include "backends/cpu/lower/gradient_job.h"
 #include "backends/cpu/lower/lowering.h"
 #include "backends/cpu/lower/panels.h"
 
@@ -75,19 +76,39 @@ void GemmConv::Run(const KernelCall& call, const float* source, const float* wei
   for (const Patches& patches : sweeps_) {
     call.ParallelFor(column_parts_ * patches.blocks(), [&](int64_t task, int thread) {
       auto* scratch = call.thread_scratch<std::byte>(thread);
-      const Job job{patches,
-                    patches.Prepare(task % patches.blocks(), source, scratch),
-                    weights,
-                    reinterpret_cast<Bf16*>(scratch + patch_scratch_bytes_),
-                    reinterpret_cast<float*>(scratch + patch_scratch_bytes_ + rounded_bytes_),
-                    sink};
-      if (bf16_ != nullptr) bf16_->round(job.block.source, job.block.source_floats, job.rounded);
-      const int64_t part = task / patches.blocks();
-      for (int64_t panel = panels * part / column_parts_;
-           panel < panels * (part + 1) / column_parts_; ++panel) {
-        MultiplyBlock(job, panel / product_.panels(), panel % product_.panels() * product_.panel);
-      }
+      MultiplyPanels(patches, patches.Prepare(task % patches.blocks(), source, scratch),
+                     Portion{task / patches.blocks(), column_parts_}.Of(panels), weights, sink,
+                     scratch);
     });
+  }
+}
+
+void GemmConv::RunPixels(Interval pixels, const float* source, const float* weights,
+                         const Sink& sink, std::byte* scratch) const {
+  const Patches& patches = sweeps_[0];
+  const int64_t first = pixels.begin / patches.sweep().x.positions;
+  const int64_t rows = pixels.size() / patches.sweep().x.positions;
+  const int64_t blocks = CeilDiv(rows, patches.block_rows());
+  for (int64_t index = 0; index < blocks; ++index) {
+    const Interval some = Portion{index, blocks}.Of(rows);
+    Patches::Block block = patches.Prepare({first + some.begin, first + some.end}, source, scratch);
+    block.first_target -= pixels.begin;
+    MultiplyPanels(patches, block, {0, product_.groups * product_.panels()}, weights, sink,
+                   scratch);
+  }
+}
+
+void GemmConv::MultiplyPanels(const Patches& patches, const Patches::Block& block, Interval panels,
+                              const float* weights, const Sink& sink, std::byte* scratch) const {
+  const Job job{patches,
+                block,
+                weights,
+                reinterpret_cast<Bf16*>(scratch + patch_scratch_bytes_),
+                reinterpret_cast<float*>(scratch + patch_scratch_bytes_ + rounded_bytes_),
+                sink};
+  if (bf16_ != nullptr) bf16_->round(block.source, block.source_floats, job.rounded);
+  for (int64_t panel = panels.begin; panel < panels.end; ++panel) {
+    MultiplyBlock(job, panel / product_.panels(), panel % product_.panels() * product_.panel);
   }
 }
 
@@ -109,7 +130,7 @@ void GemmConv::MultiplyBlock(const Job& job, int64_t group, int64_t column) cons
     const Interval pass = {k, k + count * taken};
     if (is_gradient_) TransposeWeights(job, group, column, pass);
     const RowMajorA a{job.block.source + group * source_channels_ + k % length, job.block.offsets,
-                      runs.subspan(run, count), taken};
+                      runs.subspan(run, count), taken, WeightsAfter(job, group, column, pass)};
     const float* panel = is_gradient_ ? job.panel : job.weights + weights_.Offset(group, column, k);
     const Sink to = sink.ForPass(k == 0, pass.end == depth);
     if (bf16_ != nullptr) {
@@ -131,6 +152,25 @@ void GemmConv::MultiplyRounded(const Job& job, const RowMajorA& a, const float* 
   const Bf16* rounded = job.rounded + (a.a - job.block.source);
   bf16_->multiply_panel({rounded, a.row_offsets, a.run_offsets, a.run_length}, job.panel, columns,
                         sink, job.block.target_rows);
+}
+
+// The forward pass reads its weights in order, which the hardware foresees.
+Upcoming GemmConv::WeightsAfter(const Job& job, int64_t group, int64_t column,
+                                Interval pass) const {
+  constexpr int64_t kCachedWeights = 32 * kKiB;
+  const bool has_one_tap = product_.depth == source_channels_;
+  if (!is_gradient_ || !has_one_tap || weights_.depth * weights_.columns <= kCachedWeights)
+    return {};
+  const int64_t k = pass.end % product_.depth;
+  if (k == 0) column += product_.panel;
+  if (column >= product_.columns) return {};
+  const int64_t width = product_.PanelWidth(column);
+  const int64_t floats = std::min(pass.size(), product_.depth - k) * width;
+  // With few rows, no share is so large that it holds up the arithmetic.
+  const int64_t rows = std::max<int64_t>(std::ssize(job.block.offsets), 48);
+  return {job.weights + weights_.Offset(group, k - k % weights_.panel, column), floats,
+          width * weights_.panel, weights_.depth * weights_.panel,
+          RoundUp(CeilDiv(floats, rows), 16)};
 }
 
 // The transposed depth runs over the sweep's taps, and within each over the output channels.

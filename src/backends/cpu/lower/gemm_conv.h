@@ -17,12 +17,19 @@ class GemmConv {
   double work() const { return work_; }
   void Run(const KernelCall& call, const float* source, const float* weights,
            const Sink& sink) const;
+  // Some whole rows of a convolution's output, on this thread. `sink` starts at the first of them.
+  void RunPixels(Interval pixels, const float* source, const float* weights, const Sink& sink,
+                 std::byte* scratch) const;
 
  private:
   struct Job;
+  void MultiplyPanels(const Patches& patches, const Patches::Block& block, Interval panels,
+                      const float* weights, const Sink& sink, std::byte* scratch) const;
   void MultiplyBlock(const Job& job, int64_t group, int64_t column) const;
   void MultiplyRounded(const Job& job, const RowMajorA& a, const float* panel, int64_t columns,
                        const Sink& sink) const;
+  // What the pass after this one will transpose.
+  Upcoming WeightsAfter(const Job& job, int64_t group, int64_t column, Interval pass) const;
   void TransposeWeights(const Job& job, int64_t group, int64_t column, Interval depth) const;
 
   bool is_gradient_;

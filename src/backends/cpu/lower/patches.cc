@@ -89,10 +89,13 @@ void Patches::FillFrame(const float* image, Interval rows, float* frame) const {
 }
 
 Patches::Block Patches::Prepare(int64_t block, const float* source, std::byte* scratch) const {
+  const int64_t rows = images_ * sweep_.y.positions;
+  return Prepare({rows * block / blocks_, rows * (block + 1) / blocks_}, source, scratch);
+}
+
+Patches::Block Patches::Prepare(Interval rows, const float* source, std::byte* scratch) const {
   const SweepAxis& y = sweep_.y;
   const SweepAxis& x = sweep_.x;
-  const int64_t all_rows = images_ * y.positions;
-  const Interval rows = {all_rows * block / blocks_, all_rows * (block + 1) / blocks_};
   const int64_t pixels = rows.size() * x.positions;
   auto* const frame = reinterpret_cast<float*>(scratch);
   auto* const offsets = reinterpret_cast<int32_t*>(frame + FrameFloats());

@@ -30,6 +30,7 @@ class Patches {
   int64_t blocks() const { return blocks_; }
   int64_t scratch_bytes() const;
   // The most that any block has.
+  int64_t block_rows() const;
   int64_t block_pixels() const { return block_rows() * sweep_.x.positions; }
   int64_t block_source_floats() const;
   // For the first group; a later one's channels follow.
@@ -38,9 +39,10 @@ class Patches {
   int64_t depth() const { return std::ssize(run_offsets_) * run_length_; }
 
   Block Prepare(int64_t block, const float* source, std::byte* scratch) const;
+  // For any rows of the stack of images, up to block_rows().
+  Block Prepare(Interval rows, const float* source, std::byte* scratch) const;
 
  private:
-  int64_t block_rows() const;
   int64_t block_images() const;
   int64_t FrameRows(int64_t rows) const;
   int64_t FrameFloats() const;
