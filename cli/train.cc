@@ -28,6 +28,8 @@ Result Summarize(const FitResult& fit, double seconds, int64_t arena_bytes) {
                  {"arena_bytes", arena_bytes}}};
   AddValidation("_before", fit.before, result.json);
   AddValidation("", fit.after, result.json);
+  AddValidation("_unrounded_before", fit.unrounded_before, result.json);
+  AddValidation("_unrounded", fit.unrounded_after, result.json);
   result.text = fmt::format("{} steps in {:.1f} s, in an arena of {}\n", fit.steps, seconds,
                             FormatBytes(arena_bytes));
   if (fit.steps < choices.steps)
@@ -43,6 +45,10 @@ Result Summarize(const FitResult& fit, double seconds, int64_t arena_bytes) {
   if (fit.after) {
     result.text +=
         fmt::format("before: {}\nafter:  {}\n", ToString(*fit.before), ToString(*fit.after));
+  }
+  if (fit.unrounded_after) {
+    result.text += fmt::format("unrounded before: {}\nunrounded after:  {}\n",
+                               ToString(*fit.unrounded_before), ToString(*fit.unrounded_after));
   }
   return result;
 }

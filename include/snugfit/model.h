@@ -92,6 +92,8 @@ class Model {
   };
   const Forms* forms() const { return forms_.get(); }  // null for the file's own
   const ModelFile& file() const { return *file_; }
+  Model WithFile(
+      std::shared_ptr<const ModelFile> edited) const;  // with the same inputs and outputs
   int signature() const { return signature_; }
   // What a budget must allow for weights that are not in the file.
   int64_t held_bytes() const { return held_bytes_; }

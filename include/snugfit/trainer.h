@@ -68,6 +68,9 @@ struct FitResult {
   std::optional<Metrics> before;
   std::optional<Metrics> after;
   int64_t kept_step = 0;
+  // For a quantised model those two are of its files, and these of the floats that are trained.
+  std::optional<Metrics> unrounded_before;
+  std::optional<Metrics> unrounded_after;
 
   // By loss and by accuracy together, since either alone can slip while the model gains.
   bool validates_worse() const;
@@ -79,7 +82,8 @@ std::string ToString(const FitChoices& choices);
 // One self-contained page: the run's curves and its memory plan.
 std::string RenderHtml(const FitResult& fit, const MemoryReport& memory, const std::string& title);
 
-// An array that a step takes: one of the model's inputs, or the target for one of its outputs.
+// An array that a step takes: one of the model's inputs, or the target for one of its outputs. A
+// quantised input takes real numbers as float32, or else its own integers.
 struct BatchSlot {
   std::string name;
   TensorType sample;    // the type of one sample
@@ -119,6 +123,7 @@ class Trainer {
   // Has the running Fit(), or else the next, return within a micro-batch and with no step half
   // done. Safe from any thread, and from a signal handler.
   void Cancel();
+  // A quantised model is judged as it trains, unrounded.
   Metrics Evaluate(const Dataset& data);
 
   // One update, on arrays [samples, ...] in the order of slots(), with up to a batch of samples.
@@ -152,7 +157,11 @@ class Trainer {
   void ApplyGradients();
 
   // The original file with the trained weights, written atomically. It may replace the original.
+  // A quantised model is requantised, with the ranges that it shows on samples that it has trained
+  // on.
   void Save(const std::string& path, const SaveOptions& options = {});
+  // Gives it those samples, for weights that were written or loaded and not trained here.
+  void Calibrate(const Dataset& data);
 
   // The weights, the optimizer's state and the place in the latest Fit(), written atomically. It
   // may be called from `on_step`.

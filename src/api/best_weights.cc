@@ -20,10 +20,8 @@ void BestWeights::Keep(std::span<const CheckpointTensor> tensors) {
   if (!copy_) copy_ = step_.MakeStash(bytes);
   int64_t offset = 0;
   for (const CheckpointTensor& tensor : tensors) {
-    ForEachPiece(*tensor.floats, [&](std::span<const std::byte> piece) {
-      copy_->Write(offset, piece);
-      offset += std::ssize(piece);
-    });
+    copy_->Write(offset, *tensor.floats);
+    offset += tensor.floats->size();
   }
 }
 

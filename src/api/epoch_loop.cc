@@ -62,9 +62,11 @@ void EndEpoch(RunPosition& run, int64_t steps) {
 
 class EpochLoop {
  public:
-  EpochLoop(TrainingStep& step, BestWeights& best, const Dataset& data, const Dataset* validation)
+  EpochLoop(TrainingStep& step, BestWeights& best, Requantizer& requantizer, const Dataset& data,
+            const Dataset* validation)
       : step_(step),
         best_(best),
+        requantizer_(requantizer),
         options_(step.options()),
         run_(step.state.run),
         result_(run_.result),
@@ -121,6 +123,7 @@ class EpochLoop {
       validation_.emplace(samples_, SampleOrder(SampleShare::HeldOut(samples_.count(), held_)),
                           cache_.get());
     }
+    requantizer_.CalibrateOn({samples_, SampleOrder(share_)});
     result_.choices = choices;
     result_.epoch_losses.reserve(std::min(choices.epochs, FitResult::kMostEpochLosses));
     result_.training_curve.reserve(kMostCurvePoints);
@@ -233,11 +236,13 @@ class EpochLoop {
       result.after = run_.best->metrics;
       result.kept_step = run_.best->step;
     }
+    if (step_.weights().is_quantized()) requantizer_.Validate(*validation_, result);
     return std::move(result);
   }
 
   TrainingStep& step_;
   BestWeights& best_;
+  Requantizer& requantizer_;
   const TrainOptions& options_;
   RunPosition& run_;
   FitResult& result_;
@@ -255,9 +260,10 @@ class EpochLoop {
 
 bool FitResult::validates_worse() const { return before && after && IsWorse(*after, *before); }
 
-FitResult RunEpochs(TrainingStep& step, BestWeights& best, const Dataset& data,
-                    const Dataset* validation, bool resumes, const Trainer::OnStep& on_step) {
-  return EpochLoop(step, best, data, validation).Run(resumes, on_step);
+FitResult RunEpochs(TrainingStep& step, BestWeights& best, Requantizer& requantizer,
+                    const Dataset& data, const Dataset* validation, bool resumes,
+                    const Trainer::OnStep& on_step) {
+  return EpochLoop(step, best, requantizer, data, validation).Run(resumes, on_step);
 }
 
 }  // namespace snugfit

@@ -2,7 +2,6 @@
 
 #include "api/sample_io.h"
 #include "api/workspace.h"
-#include "graph/rewrite.h"
 #include "passes/batching.h"
 #include "snugfit/class_report.h"
 
@@ -13,9 +12,8 @@ namespace {
 Metrics Measure(Objective& objective, const Dataset& data, const EvalOptions& options,
                 const SampleIo::Witness& witness = {}, int64_t held_bytes = 0) {
   const DatasetSamples samples(objective, data);
-  Graph& graph = objective.graph;
-  graph.outputs.pop_back();  // the total serves only the gradient
-  Prune(graph);
+  objective.DropTotal();
+  const Graph& graph = objective.graph;
 
   ThreadPool pool(ThreadsOf(options.runtime));
   const Workload workload{[&](int64_t micro_batch) { return AddBatchAxis(graph, micro_batch); },

@@ -4,12 +4,15 @@
 #include "base/text.h"
 #include "formats/forms.h"
 #include "formats/model_file.h"
+#include "graph/rewrite.h"
 #include "passes/simplify.h"
+#include "train/unquantize.h"
 
 namespace snugfit {
 
 ImportedGraph ImportModel(const Model& model, const std::vector<Shape>& shapes,
-                          const std::map<int, ArrayView>& known_inputs) {
+                          const std::map<int, ArrayView>& known_inputs,
+                          const GraphChange& before_passes) {
   model.RequireRunnable();
   Evaluator evaluator(known_inputs);
   ImportRequest request{model.signature(), shapes,
@@ -26,8 +29,31 @@ ImportedGraph ImportModel(const Model& model, const std::vector<Shape>& shapes,
     imported.guards.push_back(guard.value);
   }
   imported.takes_both_branches = evaluator.lacked_data();
+  if (before_passes) before_passes(imported.graph);
   Simplify(imported.graph);
   return imported;
+}
+
+ImportedGraph ImportInReals(const Model& model, const std::vector<Shape>& shapes,
+                            const std::map<int, ArrayView>& known_inputs,
+                            const GraphChange& before_passes) {
+  return ImportModel(model, shapes, known_inputs, [&](Graph& graph) {
+    for (int input = 0; input < std::ssize(model.inputs()); ++input) {
+      const TensorInfo& info = model.inputs()[input];
+      if (TakesReals(info)) TakeRealInput(graph, input, info.quantization);
+    }
+    for (size_t i = 0; i < model.outputs().size(); ++i) {
+      graph.outputs[i] =
+          RealOutput(graph.value(graph.outputs[i]), model.outputs()[i].quantization).id();
+    }
+    Prune(graph);
+    if (before_passes) before_passes(graph);
+  });
+}
+
+Graph ImportInFloat(const Model& model, const InputShapes& shapes) {
+  const auto unquantize = [&](Graph& graph) { UnquantizeAll(graph, model.file().Quantized()); };
+  return ImportInReals(model, ResolveShapes(model, shapes), {}, unquantize).graph;
 }
 
 bool Fits(const Shape& shape, const Shape& declared) {

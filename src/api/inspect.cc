@@ -2,6 +2,7 @@
 
 #include "api/import.h"
 #include "formats/model_file.h"
+#include "graph/quantized_tensors.h"
 #include "snugfit/error.h"
 #include "train/autodiff.h"
 #include "train/selection.h"
@@ -10,14 +11,16 @@
 namespace snugfit {
 namespace {
 
-WeightSummary Summarize(const Parameter& parameter) {
+WeightSummary Summarize(const Parameter& parameter, const QuantizedTensors& quantized) {
   static constexpr std::array kKinds = {"fixed",     "matrix",        "bias",
                                         "embedding", "normalization", "slope"};
-  return {parameter.name, kKinds.at(static_cast<size_t>(parameter.kind)), parameter.stored,
+  const QuantizedTensor* integers = quantized.Find(parameter.origin);
+  return {parameter.name, kKinds.at(static_cast<size_t>(parameter.kind)),
+          integers != nullptr ? integers->type : parameter.stored,
           parameter.kind != WeightKind::kNone};
 }
 
-std::vector<LayerSummary> SummarizeLayers(const Graph& graph) {
+std::vector<LayerSummary> SummarizeLayers(const Graph& graph, const QuantizedTensors& quantized) {
   constexpr size_t kLongestList = 48;  // an unrolled recurrent layer has thousands of nodes
   std::map<int, LayerSummary> by_index;
   for (const Node& node : graph.nodes) {
@@ -33,7 +36,8 @@ std::vector<LayerSummary> SummarizeLayers(const Graph& graph) {
   }
   for (const Layer& layer : LayersWithConstants(graph)) {
     for (const TensorId id : layer.constants) {
-      by_index[layer.origin.index].weights.push_back(Summarize(*graph.tensors[id].parameter));
+      by_index[layer.origin.index].weights.push_back(
+          Summarize(*graph.tensors[id].parameter, quantized));
     }
   }
   std::vector<LayerSummary> layers;
@@ -49,7 +53,7 @@ ModelSummary Model::Inspect(const InputShapes& shapes) const {
   if (!summary.unsupported.empty()) return summary;
   Graph graph;
   try {
-    graph = ImportModel(*this, ResolveShapes(*this, shapes)).graph;
+    graph = ImportInFloat(*this, shapes);
   } catch (const Error& error) {
     if (error.code() == ErrorCode::kNeedsInput) {
       summary.note = error.what();
@@ -59,7 +63,7 @@ ModelSummary Model::Inspect(const InputShapes& shapes) const {
     return summary;
   }
   IdentifyWeights(graph);
-  summary.layers = SummarizeLayers(graph);
+  summary.layers = SummarizeLayers(graph, file_->Quantized());
   summary.unsupported = MissingGradients(graph, graph.outputs, SelectTrainables(graph, "all"));
   return summary;
 }

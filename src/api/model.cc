@@ -38,6 +38,12 @@ std::vector<std::string> Model::signatures() const {
 
 void Model::RequireWritable(const std::string& path) const { file_->RequireWritable(path); }
 
+Model Model::WithFile(std::shared_ptr<const ModelFile> edited) const {
+  Model model = *this;
+  model.file_ = std::move(edited);
+  return model;
+}
+
 Model Model::WithSignature(const std::string& name) const {
   const std::vector<std::string> names = signatures();
   const auto found = std::ranges::find(names, name);

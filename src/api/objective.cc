@@ -40,7 +40,7 @@ Graph ImportForData(const Model& model, const InputShapes& given, const Dataset&
     data.Read(columns[input], 0, type.elements(), type.dtype, array.bytes().data());
     known.emplace(input, array.view());
   }
-  ImportedGraph imported = ImportModel(model, shapes, known);
+  ImportedGraph imported = ImportInReals(model, shapes, known);
   if (imported.guards.empty()) fixed_inputs.clear();
   return std::move(imported.graph);
 }
@@ -65,28 +65,26 @@ InputShapes InputShapesOf(const Model& model, const Dataset& data, const InputSh
 Objective::Objective(Model source, const EvalOptions& options, const Dataset* data)
     : model(std::move(source)),
       sums_over_batch(options.sum_over_batch),
-      augments(data != nullptr && data->augments()) {
+      augments(data != nullptr && data->augments()),
+      keeps_predictions_(options.keep_predictions) {
   if (options.batch < 1 || options.batch > kMostBatch) {
     Reject("a batch can have 1 to {} samples, not {}", kMostBatch, options.batch);
   }
   graph = data != nullptr ? ImportForData(model, options.shapes, *data, fixed_inputs)
-                          : ImportModel(model, ResolveShapes(model, options.shapes)).graph;
+                          : ImportInReals(model, ResolveShapes(model, options.shapes)).graph;
   for (size_t input = 0; input < graph.inputs.size(); ++input) {
     slots.push_back({model.inputs()[input].name, graph.tensors[graph.inputs[input]].type});
   }
 
-  const Values outputs = graph.values(std::exchange(graph.outputs, {}));
   std::vector<std::optional<int>> columns;
   if (data != nullptr) columns = TargetColumns(model, *data);
-  Values sums;
   for (int index = 0; index < std::ssize(model.outputs()); ++index) {
-    const Value output = outputs[index];
+    const Value output = graph.value(graph.outputs[index]);
     const std::string& name = model.outputs()[index].name;
     if (data != nullptr ? !columns[index] : !IsFloat(output.dtype())) continue;
     const TargetForm form = data != nullptr ? TargetFormOf(data->columns()[*columns[index]], name,
                                                            output.shape(), model.format() == "onnx")
                                             : FormWithoutData(output, options);
-    graph.current_origin = {.name = "loss"};
     LossOptions loss{options.loss.value_or(DefaultLoss(output, form)),
                      options.label_smoothing,
                      {options.class_weights.begin(), options.class_weights.end()}};
@@ -94,20 +92,55 @@ Objective::Objective(Model source, const EvalOptions& options, const Dataset* da
       loss.class_weights = BalancedWeights(RenumberedData(*data, model), *columns[index],
                                            output.shape(), form, *loss.loss);
     }
+    goals_.push_back({index, form, std::move(loss)});
+  }
+  if (goals_.empty()) Reject("the model has no float output to take a loss on");
+  AddLosses();
+}
+
+Graph Objective::Import(const GraphChange& change) const {
+  std::vector<Shape> shapes;
+  for (const BatchSlot& slot : std::span(slots).first(first_target())) {
+    shapes.push_back(slot.sample.shape);
+  }
+  std::map<int, ArrayView> known;
+  for (const auto& [input, array] : fixed_inputs) known.emplace(input, array.view());
+  return ImportInReals(model, shapes, known, change).graph;
+}
+
+void Objective::Rebuild(const GraphChange& change) {
+  graph = {};
+  graph = Import(change);
+  slots.resize(first_target());
+  terms.clear();
+  AddLosses();
+}
+
+void Objective::DropTotal() {
+  graph.outputs.pop_back();
+  Prune(graph);
+}
+
+void Objective::AddLosses() {
+  const Values outputs = graph.values(std::exchange(graph.outputs, {}));
+  graph.current_origin = {.name = "loss"};
+  Values sums;
+  for (const auto& [index, form, loss] : goals_) {
+    const Value output = outputs[index];
+    const std::string& name = model.outputs()[index].name;
     const LossTerm term = AddLoss(output, name, form, loss);
     const int64_t classes = term.scores.dim(1);
     slots.push_back(
         {name, term.target.type(), form.class_axis ? classes : 0, index, output.shape()});
     terms.push_back({index, term.loss, term.terms, term.scores.dim(0), classes, term.threshold});
     if (form.class_axis && term.loss == Loss::kCrossEntropy) {
-      terms.back().label_weights = std::move(loss.class_weights);
+      terms.back().label_weights = loss.class_weights;
     }
     graph.outputs.insert(graph.outputs.end(), {term.sum.id(), term.scores.id(), term.truth.id()});
     sums.push_back(term.sum);
   }
-  if (sums.empty()) Reject("the model has no float output to take a loss on");
 
-  for (size_t term = 0; options.keep_predictions && term < terms.size(); ++term) {
+  for (size_t term = 0; keeps_predictions_ && term < terms.size(); ++term) {
     graph.outputs.push_back(Cast(outputs[terms[term].output], DType::kFloat32).id());
   }
 

@@ -1,7 +1,8 @@
 #pragma once
 
-#include "graph/graph.h"
+#include "api/import.h"
 #include "snugfit/trainer.h"
+#include "train/loss.h"
 
 namespace snugfit {
 
@@ -31,6 +32,13 @@ struct Objective {
   // `data`, which may be null, settles open shapes and the form of the targets.
   Objective(Model model, const EvalOptions& options, const Dataset* data);
 
+  // The model alone, for these slots and in real numbers, and changed before the passes see it.
+  Graph Import(const GraphChange& change) const;
+  // Makes the graph anew from that.
+  void Rebuild(const GraphChange& change);
+  // For a graph that is only run forward.
+  void DropTotal();
+
   int first_target() const { return static_cast<int>(slots.size() - terms.size()); }
   int64_t PredictionBytes(size_t term) const {
     return ElementCount(slots[first_target() + term].prediction) * SizeOf(DType::kFloat32);
@@ -44,6 +52,18 @@ struct Objective {
   bool augments;  // as the data does
   // Inputs that all samples share, by slot, where the graph's structure depends on them.
   std::map<int, Array> fixed_inputs;
+
+ private:
+  struct Goal {
+    int output;
+    TargetForm form;
+    LossOptions loss;
+  };
+
+  void AddLosses();
+
+  std::vector<Goal> goals_;  // of each term
+  bool keeps_predictions_;
 };
 
 }  // namespace snugfit

@@ -28,7 +28,7 @@ bool IsHiddenActivation(const Op& op) {
 
 Graph ImportFirstOutput(const Model& model, const InputShapes& shapes) {
   if (model.outputs().empty()) Reject("the model has no output");
-  Graph graph = ImportModel(model, ResolveShapes(model, shapes)).graph;
+  Graph graph = ImportInFloat(model, shapes);
   graph.outputs.resize(1);
   Prune(graph);
   return graph;

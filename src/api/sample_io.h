@@ -36,6 +36,7 @@ class SampleIo : public Io {
   void Begin(const SampleStream& stream, int64_t first, int64_t count);
   void End() { stream_.reset(); }
   void SetCancellation(const std::atomic<bool>* flag) { cancelled_ = flag; }
+  const std::atomic<bool>* cancellation() const { return cancelled_; }
   // Is told each true class of the first term, and the guess, from all lanes at once.
   using Witness = std::function<void(int64_t truth, int64_t guess)>;
   void SetWitness(Witness witness) { witness_ = std::move(witness); }

@@ -8,8 +8,22 @@
 #include "backends/cpu/kernels/update.h"
 #include "base/convert.h"
 #include "graph/ops/softmax.h"
+#include "graph/quantized_tensors.h"
 
 namespace snugfit {
+namespace {
+
+// Pixels come as uint8, which cannot be what an int8 input stores.
+bool HoldsStoredIntegers(DType array, DType input) {
+  return !IsFloat(array) && (array != DType::kUint8 || input == DType::kUint8);
+}
+
+}  // namespace
+
+const TensorInfo* Samples::QuantizedInput(int slot) const {
+  const std::vector<TensorInfo>& inputs = objective_.model.inputs();
+  return slot < std::ssize(inputs) && TakesReals(inputs[slot]) ? &inputs[slot] : nullptr;
+}
 
 int64_t Samples::FirstElement(int slot, int64_t sample) const {
   return ArrayType(slot).shape[0] == 1 ? 0 : sample * objective_.slots[slot].sample.elements();
@@ -26,6 +40,14 @@ void Samples::Read(int slot, int64_t sample, std::optional<uint64_t> draw,
   if (type.dtype == DType::kFloat32 && IsFloat(ArrayType(slot).dtype) &&
       !cpu::AllFinite(reinterpret_cast<const float*>(target), type.elements())) {
     Reject("sample {} of '{}' holds a value that is not finite", sample, ArrayName(slot));
+  }
+  const TensorInfo* input = QuantizedInput(slot);
+  if (input != nullptr && HoldsStoredIntegers(ArrayType(slot).dtype, input->type.dtype)) {
+    const float scale = input->quantization.scales[0];
+    const auto zero_point = static_cast<float>(input->quantization.zero_points[0]);
+    for (float& value : std::span(reinterpret_cast<float*>(target), type.elements())) {
+      value = (value - zero_point) * scale;
+    }
   }
 }
 
@@ -99,6 +121,26 @@ void Samples::ValidateIntegers(int slot) const {
   });
 }
 
+// Integers that do not fit would be saturated without a word.
+void Samples::ValidateForQuantized(int slot, const TensorInfo& input) const {
+  const DType dtype = ArrayType(slot).dtype;
+  if (IsFloat(dtype)) return;
+  IntegerRange range = RangeOf(input.type.dtype);
+  if (!HoldsStoredIntegers(dtype, input.type.dtype)) {
+    const Bounds reals = QuantizedTensor{{input.type.dtype}, input.quantization}.RangeOfChannel(0);
+    range = {std::round(reals.low), std::round(reals.high)};
+  }
+  if (RangeOf(dtype).low >= range.low && RangeOf(dtype).high <= range.high) return;
+  ForEachNumber(slot, 0, ArrayType(slot).elements(), [&](int64_t index, double number) {
+    if (number >= range.low && number <= range.high) return;
+    Reject(
+        "sample {} of '{}' holds {}, but input '{}' takes {} to {} from {}; give it {} as it is "
+        "stored, or real values as floats",
+        index / objective_.slots[slot].sample.elements(), ArrayName(slot), number, input.name,
+        range.low, range.high, NameOf(dtype), NameOf(input.type.dtype));
+  });
+}
+
 void Samples::Validate() {
   int counted_slot = 0;
   for (int slot = 0; slot < std::ssize(objective_.slots); ++slot) {
@@ -116,6 +158,8 @@ void Samples::Validate() {
     } else if (term >= 0 && objective_.terms[term].loss == Loss::kBinaryCrossEntropy &&
                !IsFloat(ArrayType(slot).dtype)) {
       ValidateBinaryLabels(slot);
+    } else if (const TensorInfo* input = QuantizedInput(slot)) {
+      ValidateForQuantized(slot, *input);
     } else if (const DType dtype = objective_.slots[slot].sample.dtype;
                !IsFloat(dtype) && dtype != ArrayType(slot).dtype) {
       ValidateIntegers(slot);

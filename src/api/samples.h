@@ -48,6 +48,9 @@ class Samples {
   void ValidateLabels(int slot);
   void ValidateBinaryLabels(int slot) const;
   void ValidateIntegers(int slot) const;
+  void ValidateForQuantized(int slot, const TensorInfo& input) const;
+  // The model's input for that slot, if it is quantised.
+  const TensorInfo* QuantizedInput(int slot) const;
 
   int64_t count_ = 1;
   bool has_ignored_labels_ = false;

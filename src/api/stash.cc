@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "api/checkpoint.h"
 #include "base/arithmetic.h"
 
 namespace snugfit {
@@ -37,6 +38,13 @@ void Stash::Write(int64_t offset, std::span<const std::byte> bytes) {
   }
   const std::lock_guard lock(writing_);
   file_.Write(offset, bytes);
+}
+
+void Stash::Write(int64_t offset, const ByteSource& source) {
+  ForEachPiece(source, [&](std::span<const std::byte> piece) {
+    Write(offset, piece);
+    offset += std::ssize(piece);
+  });
 }
 
 }  // namespace snugfit

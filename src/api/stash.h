@@ -18,6 +18,7 @@ class Stash final : public ByteSource {
   void Read(int64_t offset, std::span<std::byte> target) const override;
   // Safe from several threads, and does not allocate.
   void Write(int64_t offset, std::span<const std::byte> bytes);
+  void Write(int64_t offset, const ByteSource& source);
 
  private:
   int64_t bytes_;

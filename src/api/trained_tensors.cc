@@ -85,6 +85,18 @@ void TrainedTensors::LoadWeights(std::span<const CheckpointTensor> tensors) {
   }
 }
 
+std::map<TensorId, SharedBytes> TrainedTensors::ById() const {
+  std::map<TensorId, SharedBytes> floats;
+  for (const Source& source : sources_) floats[source.id] = Describe(source, "").floats;
+  return floats;
+}
+
+void TrainedTensors::LoadById(const std::map<TensorId, SharedBytes>& floats) {
+  for (const Source& source : sources_) {
+    if (floats.contains(source.id)) Load(source, floats.at(source.id));
+  }
+}
+
 Array TrainedTensors::Read(TensorId weights, TrainedPart part) const {
   Array array = Array::Zeros(FormOf(Find(weights, part)).parameter->stored);
   Read(weights, part, array.bytes());

@@ -20,6 +20,10 @@ class TrainedTensors {
   void LoadAll(std::span<const CheckpointTensor> tensors);
   void LoadWeights(std::span<const CheckpointTensor> tensors);
 
+  // Likewise, and with the gradients.
+  std::map<TensorId, SharedBytes> ById() const;
+  void LoadById(const std::map<TensorId, SharedBytes>& floats);
+
   Array Read(TensorId weights, TrainedPart part) const;
   void Read(TensorId weights, TrainedPart part, std::span<std::byte> target) const;
   // Throws, and changes nothing, unless the shape is right and every value finite.

@@ -6,6 +6,7 @@
 #include "api/import.h"
 #include "api/onert_checkpoint.h"
 #include "api/rate_probe.h"
+#include "api/requantizer.h"
 #include "base/stale_files.h"
 #include "snugfit/data_files.h"
 
@@ -25,7 +26,8 @@ class Trainer::Impl {
       }
     } const listening{*this};
     step.SetCancellation(&cancelled);
-    return RunEpochs(step, best_, data, validation, std::exchange(resumes_, false), on_step);
+    return RunEpochs(step, best_, requantizer, data, validation, std::exchange(resumes_, false),
+                     on_step);
   }
 
   double Step(std::span<const ArrayView> batch, int stages, Buffers predictions = {}) {
@@ -34,7 +36,10 @@ class Trainer::Impl {
       Reject("{} samples were given, but the batch size is {}", samples.count(),
              step.options().batch);
     }
-    return step.Run(StreamOf(samples, predictions), 0, samples.count(), NextRate(), stages).loss;
+    const double loss =
+        step.Run(StreamOf(samples, predictions), 0, samples.count(), NextRate(), stages).loss;
+    requantizer.Notice(samples);
+    return loss;
   }
 
   SampleStream StreamOf(const Samples& samples, Buffers predictions) const {
@@ -112,6 +117,7 @@ class Trainer::Impl {
   }
 
   TrainingStep step;
+  Requantizer requantizer{step};
   std::atomic<bool> cancelled = false;
 
  private:
@@ -233,7 +239,14 @@ void Trainer::Save(const std::string& path, const SaveOptions& options) {
   TrainingStep& step = impl_->step;
   const ModelFile& file = step.objective().model.file();
   const std::unique_ptr<ModelFile> converted = options.empty() ? nullptr : file.Converted(options);
-  (converted ? *converted : file).Save(step.weights().Edits(step.executor()), path);
+  const ModelFile& base = converted ? *converted : file;
+  step.weights().is_quantized() ? impl_->requantizer.Save(base, path)
+                                : base.Save(step.Edits(), path);
+}
+
+void Trainer::Calibrate(const Dataset& data) {
+  const DatasetSamples samples(impl_->step.objective(), data);
+  impl_->requantizer.CalibrateOn(SampleStream(samples));
 }
 
 void Trainer::SaveCheckpoint(const std::string& path) {

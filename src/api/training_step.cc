@@ -1,6 +1,7 @@
 #include "api/training_step.h"
 
 #include "api/input_scales.h"
+#include "api/requantizer.h"
 #include "graph/ops/elementwise.h"
 #include "graph/rewrite.h"
 #include "passes/batching.h"
@@ -12,11 +13,6 @@ namespace {
 
 constexpr int64_t kMeasuredSamples = 32;
 
-int64_t OutsideBytes(const Objective& objective, const Dataset* data) {
-  return BookkeepingBytes(objective.graph, /*trains=*/true) + objective.model.held_bytes() +
-         (data != nullptr ? data->working_bytes() : 0);
-}
-
 }  // namespace
 
 TrainingStep::TrainingStep(Model model, const TrainOptions& options, const Dataset* data)
@@ -24,17 +20,24 @@ TrainingStep::TrainingStep(Model model, const TrainOptions& options, const Datas
       options_(options),
       rule_(options),
       objective_(std::move(model), options, data),
-      weights_(objective_.graph, options, objective_.model.has_new_head()),
+      weights_(objective_, options),
       remembered_bytes_(options.cache_front ? RememberFrozenFront(objective_.graph)
                                             : std::vector<int64_t>()),
       pool_(ThreadsOf(options.runtime)),
-      workspace_({[this](int64_t micro_batch) { return Build(micro_batch); }, options.batch,
-                  OutsideBytes(objective_, data) + weights_.edit_bytes()},
-                 options.runtime, pool_),
+      workspace_(MakeWorkload(data), options.runtime, pool_),
       spare_bytes_(workspace_.spare_bytes()),
       io_(objective_, workspace_.plan().schedule.split),
       rates_(weights_.ids().size()) {
   io_.SetRates(std::as_bytes(std::span(rates_)));
+}
+
+Workload TrainingStep::MakeWorkload(const Dataset* data) const {
+  Workload workload{[this](int64_t micro_batch) { return Build(micro_batch); }, options_.batch,
+                    BookkeepingBytes(objective_.graph, /*trains=*/true) +
+                        objective_.model.held_bytes() + weights_.edit_bytes() +
+                        (data != nullptr ? data->working_bytes() : 0)};
+  Requantizer::MakeRoom(objective_, weights_, workload);
+  return workload;
 }
 
 Graph TrainingStep::Build(int64_t micro_batch) const {
@@ -54,7 +57,29 @@ Graph TrainingStep::Build(int64_t micro_batch) const {
 Executor& TrainingStep::executor() {
   Executor& executor = workspace_.executor();
   if (!fingerprint_) fingerprint_ = Fingerprint(objective_.graph);
+  if (parked_) {
+    TrainedTensors trained(workspace_.plan(), executor, weights_.ids());
+    parked_->Restore(trained);
+    parked_.reset();
+  }
   return executor;
+}
+
+std::shared_ptr<const ParkedTensors> TrainingStep::Park() {
+  if (!parked_) {
+    parked_ = is_pristine() && !options_.keep_gradients
+                  ? std::make_shared<ParkedTensors>()
+                  : std::make_shared<ParkedTensors>(Trained(), spare_bytes_);
+  }
+  workspace_.Deallocate();
+  return parked_;
+}
+
+std::vector<WeightEdit> TrainingStep::Edits() {
+  return weights_.Edits([&](TensorId id) {
+    return parked_ ? parked_->StoredWeights(id, weights_.ParameterOf(id))
+                   : executor().StoredWeights(id);
+  });
 }
 
 RunSettings TrainingStep::Settings() {

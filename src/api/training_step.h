@@ -1,5 +1,6 @@
 #pragma once
 
+#include "api/parked_tensors.h"
 #include "api/run_settings.h"
 #include "api/sample_io.h"
 #include "api/trained_tensors.h"
@@ -23,6 +24,10 @@ class TrainingStep {
   Executor& executor();
   TrainedTensors Trained() { return {workspace_.plan(), executor(), weights_.ids()}; }
   RunSettings Settings();
+  // Gives up the arena until executor() is next called, and keeps what training has changed.
+  std::shared_ptr<const ParkedTensors> Park();
+  // They read from the arena, or from what is parked.
+  std::vector<WeightEdit> Edits();
 
   // Runs `stages` of a step on `count` samples of the stream, and returns how they did before it.
   Metrics Run(const SampleStream& stream, int64_t first, int64_t count, double rate,
@@ -41,13 +46,16 @@ class TrainingStep {
   // Null if there is no frozen front that is worth keeping, or no room for it.
   std::unique_ptr<FrontCache> MakeFrontCache(int64_t samples);
   std::unique_ptr<Stash> MakeStash(int64_t bytes);
+  int64_t& spare_bytes() { return spare_bytes_; }
   // While `flag` is set, runs throw Cancelled.
   void SetCancellation(const std::atomic<bool>* flag) { io_.SetCancellation(flag); }
+  const std::atomic<bool>* cancellation() const { return io_.cancellation(); }
 
   TrainingState state;
 
  private:
   Graph Build(int64_t micro_batch) const;
+  Workload MakeWorkload(const Dataset* data) const;
   void SetRates(double rate);
 
   TrainOptions options_;
@@ -58,6 +66,7 @@ class TrainingStep {
   ThreadPool pool_;
   Workspace workspace_;
   int64_t spare_bytes_;
+  std::shared_ptr<const ParkedTensors> parked_;
   SampleIo io_;
   std::vector<UpdateRates> rates_;
   std::optional<uint32_t> fingerprint_;

@@ -71,8 +71,11 @@ Workspace::Workspace(Workload workload, const RuntimeOptions& options, ThreadPoo
   }
   const int64_t budget =
       options.memory_budget_bytes ? *options.memory_budget_bytes : AvailableMemoryBytes();
+  for (const GraphBuilder& build : workload.interludes) {
+    interlude_bytes_ = RoomFor(PlanInterlude(build, 1, INT64_MAX));
+  }
   plan_ = Compile(request_, budget - outside_bytes_);
-  const int64_t needed = plan_.arena_bytes() + outside_bytes_;
+  const int64_t needed = RoomFor(plan_) + outside_bytes_;
   // What is merely free is the other programs' too.
   spare_bytes_ = (budget - needed) / (options.memory_budget_bytes ? 1 : 8);
   if (needed <= budget) return;
@@ -88,7 +91,7 @@ Workspace::Workspace(Workload workload, const RuntimeOptions& options, ThreadPoo
 BudgetOption Workspace::OptionOf(const Plan& plan) const {
   const BatchSplit& split = plan.schedule.split;
   return {
-      plan.arena_bytes() + outside_bytes_,
+      RoomFor(plan) + outside_bytes_,
       EstimateSeconds(plan.schedule, plan.storage) / EstimateSeconds(plan_.schedule, plan_.storage),
       split.micro_batch, split.lanes, CountRecomputedSteps(plan.schedule)};
 }
@@ -114,6 +117,7 @@ void Workspace::Allocate(std::span<std::byte> arena) {
   if (executor_) Reject("the arena is allocated already");
   ReturnFreedPages();
   executor_ = std::make_unique<Executor>(plan_, pool_, arena);
+  given_arena_ = arena;
   executor_->SetProfiler(profiler_);
 }
 
@@ -125,8 +129,24 @@ void Workspace::TakeArenaOf(Workspace& other) {
 }
 
 Executor& Workspace::executor() {
-  if (!executor_) Allocate({});
+  if (!executor_) Allocate(given_arena_);
   return *executor_;
+}
+
+Plan Workspace::PlanInterlude(const GraphBuilder& build, int64_t batch, int64_t arena_bytes) const {
+  return Compile({WithIntegers(build), request_.backend, batch, pool_.threads(), request_.planner},
+                 arena_bytes);
+}
+
+void Workspace::RunInterlude(const GraphBuilder& build, int64_t batch,
+                             FunctionRef<void(Executor&)> run) {
+  Ensure(!allocated(), "an interlude has the memory to itself");
+  Plan plan = PlanInterlude(build, batch, RoomFor(plan_));
+  if (plan.arena_bytes() > RoomFor(plan_)) plan = PlanInterlude(build, 1, RoomFor(plan_));
+  ReturnFreedPages();
+  const bool fits_given = plan.arena_bytes() <= std::ssize(given_arena_);
+  Executor executor(plan, pool_, fits_given ? given_arena_ : std::span<std::byte>());
+  run(executor);
 }
 
 void Workspace::ReleaseTransient() {

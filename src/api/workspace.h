@@ -1,5 +1,6 @@
 #pragma once
 
+#include "base/function_ref.h"
 #include "runtime/compiler.h"
 #include "runtime/executor.h"
 #include "snugfit/memory_report.h"
@@ -7,12 +8,16 @@
 
 namespace snugfit {
 
+using GraphBuilder = std::function<Graph(int64_t micro_batch)>;
+
 // What a workspace is asked to run.
 struct Workload {
-  std::function<Graph(int64_t micro_batch)> build;
+  GraphBuilder build;
   int64_t batch = 1;
   // Memory outside the arena: see BookkeepingBytes().
   int64_t outside_bytes = 0;
+  // Graphs like those that RunInterlude() will be given, so that the budget has room for them.
+  std::vector<GraphBuilder> interludes;
 };
 
 // A bound on the heap that graphs, plans and port tables take for a model of this size, in planning
@@ -37,15 +42,21 @@ class Workspace {
   bool allocated() const { return executor_ != nullptr; }
   void ReleaseTransient();
   void Deallocate() { executor_.reset(); }
+  // Plans another graph, and runs it in the memory that Deallocate() has freed.
+  void RunInterlude(const GraphBuilder& build, int64_t batch, FunctionRef<void(Executor&)> run);
 
  private:
   BudgetOption OptionOf(const Plan& plan) const;
+  int64_t RoomFor(const Plan& plan) const { return std::max(plan.arena_bytes(), interlude_bytes_); }
+  Plan PlanInterlude(const GraphBuilder& build, int64_t batch, int64_t arena_bytes) const;
 
   ThreadPool& pool_;
   Profiler* profiler_;
   CompileRequest request_;
   int64_t outside_bytes_;
   int64_t spare_bytes_ = 0;
+  int64_t interlude_bytes_ = 0;
+  std::span<std::byte> given_arena_;
   Plan plan_;
   std::unique_ptr<Executor> executor_;
 };

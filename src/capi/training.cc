@@ -15,8 +15,11 @@ Training::Training(const Model& model, const TrainOptions& options)
       predictions_(trainer_.slots().size() - first_target_),
       losses_(predictions_.size()) {
   for (const BatchSlot& slot : trainer_.slots()) {
-    types_.push_back(Batched(slot.sample));
-    Shape& shape = batch_.emplace_back(ArrayView{slot.sample}).type.shape;
+    TensorType sample = slot.sample;
+    // A quantised input is bound as it is stored, as for inference.
+    if (types_.size() < first_target_) sample.dtype = model.inputs()[types_.size()].type.dtype;
+    types_.push_back(Batched(sample));
+    Shape& shape = batch_.emplace_back(ArrayView{sample}).type.shape;
     shape.insert(shape.begin(), samples_);
   }
   trainer_.Allocate();
