@@ -213,7 +213,7 @@ class IntegerFuser {
                            {a.integers, b->integers});
   }
 
-  // A mean is the pool of one column of pixels, where they have the channels to fill a vector.
+  // A mean is the pool of one row of pixels, where they have the channels to fill a vector.
   std::optional<Value> FuseAverage(const Op& op, Twin x, const ClampedGrid& y) const {
     constexpr int64_t kLeastChannels = 8;
     Window window;
@@ -224,10 +224,10 @@ class IntegerFuser {
     } else if (reduce != nullptr && reduce->kind == ReduceKind::kMean) {
       const Shape shape = x.integers.shape();
       const int64_t channels = ElementCount(std::span(shape).subspan(reduce->last));
-      window[0].size =
+      window[1].size =
           ElementCount(std::span(shape).subspan(reduce->first, reduce->last - reduce->first));
-      if (channels < kLeastChannels || window[0].size == 0) return std::nullopt;
-      x.integers = Reshape(x.integers, {-1, window[0].size, 1, channels});
+      if (channels < kLeastChannels || window[1].size == 0) return std::nullopt;
+      x.integers = Reshape(x.integers, {-1, 1, window[1].size, channels});
     } else {
       return std::nullopt;
     }

@@ -29,7 +29,7 @@ class NarrowConstant {
     }
     const bool narrow =
         reals.graph().tensors[StoredForm(reals).id()].kind == TensorKind::kConstant &&
-        SizeOf(reals.operand(0).dtype()) <= 2 && reals.rank() > 1;
+        SizeOf(reals.operand(0).dtype()) <= 2 && reals.rank() > 1 && reals.type().elements() > 0;
     return narrow ? std::optional(NarrowConstant(reals)) : std::nullopt;
   }
 
@@ -53,12 +53,18 @@ class NarrowConstant {
 
   std::optional<op::NarrowDense> AsDense() const {
     if (const auto* blocks = op_.As<op::DequantizeBlocks>()) return {{{}, blocks->format}};
-    const Quantization& quantization = op_.As<op::Dequantize>()->quantization;
-    if (stored_.dtype() != DType::kInt8 || stored_.dim(-1) < op::NarrowDense::kMinDepth ||
-        !IsSymmetric() || !(quantization.per_tensor() || HasScalesAlong(0))) {
+    if (!IsPlainInt8() || stored_.dim(-1) < op::NarrowDense::kMinDepth) return std::nullopt;
+    return {{op_.As<op::Dequantize>()->quantization.scales}};
+  }
+
+  // A depthwise layer does too little with each element to pay for rounding it.
+  std::optional<op::HybridConv> AsHybrid(const op::Conv& conv) const {
+    const auto* dequantize = op_.As<op::Dequantize>();
+    if (dequantize == nullptr || !dequantize->hybrid || !IsPlainInt8() || conv.groups > 1 ||
+        stored_.type().elements() > op::IntegerConv::kMaxDepth * stored_.dim(0)) {
       return std::nullopt;
     }
-    return {{quantization.scales}};
+    return {{conv, dequantize->quantization}};
   }
 
   std::optional<Value> Gathered(const op::Gather& gather, Value indices) const {
@@ -91,13 +97,22 @@ class NarrowConstant {
                                [](int32_t zero_point) { return zero_point == 0; });
   }
 
+  // Symmetric, with a scale for all outputs or for each.
+  bool IsPlainInt8() const {
+    return stored_.dtype() == DType::kInt8 && IsSymmetric() &&
+           (op_.As<op::Dequantize>()->quantization.per_tensor() || HasScalesAlong(0));
+  }
+
   Op op_;
   Value stored_;
 };
 
 class WeightWidener {
  public:
-  explicit WeightWidener(Graph& graph) : graph_(graph) {}
+  explicit WeightWidener(Graph& graph)
+      : graph_(graph), trains_(std::ranges::any_of(graph.tensors, [](const Tensor& tensor) {
+          return tensor.kind == TensorKind::kTrainable;
+        })) {}
 
   // A new value, which nothing reads yet.
   std::optional<Value> Rewrite(const Node& node) {
@@ -109,8 +124,13 @@ class WeightWidener {
     const auto* gradient = node.op.As<op::ConvInputGrad>();
     const op::Conv* conv = gradient != nullptr ? &gradient->conv : node.op.As<op::Conv>();
     const auto weights = conv != nullptr ? NarrowConstant::Match(inputs[1]) : std::nullopt;
-    if (!weights) return std::nullopt;
+    if (!weights || inputs[0].type().elements() == 0) return std::nullopt;
 
+    if (const auto hybrid =
+            trains_ || gradient != nullptr ? std::nullopt : weights->AsHybrid(*conv)) {
+      inputs[1] = weights->stored();
+      return OnRoundedInput(*hybrid, inputs);
+    }
     if (gradient == nullptr && conv->window == Window{} && conv->groups == 1 &&
         inputs[0].type().elements() <= kFewRows * inputs[0].dim(-1)) {
       if (const std::optional<op::NarrowDense> dense = weights->AsDense()) {
@@ -134,6 +154,27 @@ class WeightWidener {
   }
 
  private:
+  // Each sample has its own scale, and so no say in another's result.
+  Value OnRoundedInput(op::HybridConv layer, Values inputs) {
+    Value x = inputs[0];
+    int64_t run = x.dim(-1);
+    if (!layer.conv.dense) {
+      Shape before(x.rank());
+      Shape after(x.rank());
+      for (int axis = 0; axis < 2; ++axis) {
+        before[x.rank() - 3 + axis] = std::exchange(layer.conv.window[axis].pad_before, 0);
+        after[x.rank() - 3 + axis] = std::exchange(layer.conv.window[axis].pad_after, 0);
+      }
+      x = Pad(x, before, after);
+      run *= x.dim(-3) * x.dim(-2);
+    }
+    const std::pair key(x.id(), run);
+    if (!rounded_.contains(key)) rounded_.emplace(key, graph_.Apply(op::QuantizeRuns{run}, {x}));
+    inputs[0] = rounded_.at(key)[0];
+    inputs.insert(inputs.begin() + 2, rounded_.at(key)[1]);
+    return graph_.ApplyOne(layer, inputs);
+  }
+
   // Blocks of output channels lie side by side in the result, and add up in the input's gradient.
   Value InBlocks(const Op& op, const Values& inputs, const NarrowConstant& weights, int64_t block) {
     const bool is_gradient = op.As<op::ConvInputGrad>() != nullptr;
@@ -151,6 +192,8 @@ class WeightWidener {
   }
 
   Graph& graph_;
+  bool trains_;
+  std::map<std::pair<TensorId, int64_t>, Values> rounded_;
   std::map<std::tuple<TensorId, int, bool>, Value> copies_;
 };
 

@@ -34,13 +34,13 @@ void DequantizeConstantsLast(Graph& graph) {
     const Value reals = site.inputs[0];
     const auto* dequantize = reals.ProducedBy<op::Dequantize>();
     if (dequantize == nullptr || !site.facts.IsConstant(reals)) return std::nullopt;
-    Quantization quantization = dequantize->quantization;
-    const std::optional<int> axis = ScaleAxisAfter(site.op, reals.shape(), quantization);
+    op::Dequantize last = *dequantize;
+    const std::optional<int> axis = ScaleAxisAfter(site.op, reals.shape(), last.quantization);
     if (!axis) return std::nullopt;
-    quantization.axis = *axis;
     const Value moved = transpose != nullptr ? Transpose(reals.operand(0), transpose->permutation)
                                              : Reshape(reals.operand(0), reshape->shape);
-    return Dequantize(moved, std::move(quantization), dequantize->origin);
+    if (!last.quantization.per_tensor()) last.quantization.axis = *axis - moved.rank();
+    return graph.ApplyOne(last, {moved});
   });
 }
 

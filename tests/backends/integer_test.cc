@@ -208,6 +208,37 @@ void ExpectSameWhenNarrow(TestGraph& g, Value output, const std::string& operato
   ExpectEverywhere(g, exact, 2e-5);
 }
 
+// The rows or images of `x` are whole steps of scales of their own, so rounding them loses nothing.
+TEST_P(IntegerLayers, AHybridLayerGivesEachSampleItsOwnScale) {
+  const WindowAxis padded{3, 2, 1, 1, 1};
+  const std::vector<IntegerCase> layers = {{{1, 300}, {131, 300}},
+                                           {{2, 13, 21}, {117, 21}},
+                                           {{3, 4, 5, 6}, {19, 1, 1, 6}},
+                                           {{3, 9, 8, 5}, {33, 3, 3, 5}, {padded, padded}}};
+  for (const IntegerCase& layer : layers) {
+    SCOPED_TRACE(ToString(layer.x));
+    TestGraph g;
+    const bool dense = layer.weights.size() == 2;
+    const int64_t run = dense ? layer.x.back() : ElementCount(layer.x) / layer.x[0];
+    auto reals = g.Draw(layer.x, AllOf(DType::kUint8)).ToVector<float>();
+    for (int64_t i = 0; i < std::ssize(reals); ++i) {
+      const int64_t sample = i / run;
+      const float steps = i % run < 2 ? static_cast<float>(255 * (i % run)) : reals[i];
+      reals[i] = (steps - static_cast<float>(9 * sample)) / static_cast<float>(200 + 30 * sample);
+    }
+    const Value x = g.Input(layer.x);
+    g.inputs[0] = Array(layer.x, reals);
+    const Value plain = QuantizedWeights(g, layer.weights, DType::kInt8);
+    op::Dequantize hybrid = *plain.ProducedBy<op::Dequantize>();
+    hybrid.hybrid = true;
+    const Value weights = g.graph.ApplyOne(hybrid, {plain.operand(0)});
+    const Value bias = g.Constant({weights.dim(0)}, {});
+    ExpectSameWhenNarrow(
+        g, dense ? Dense(x, weights, bias) : Clamp(Conv(x, weights, bias, layer.window, 1), 0),
+        "quantize by range, hybrid");
+  }
+}
+
 TEST(NarrowWeights, AFewRowsReadTheIntegersThemselves) {
   for (const int64_t depth : {16, 37, 64}) {
     TestGraph g(depth);

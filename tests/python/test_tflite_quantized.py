@@ -135,15 +135,16 @@ def test_rows_that_are_not_whole_blocks_are_refused(snugfit, tmp_path):
     assert "whole blocks of 32" in snugfit.fails("plan", path, "--inference")
 
 
-def dense_stack(path, dtype, rows, layers=8, width=512):
+def dense_stack(path, dtype, rows, tied=False, layers=8, width=512):
     """Layers with int8 weights, between activations of `dtype`."""
     model = Model()
     steps = schema.QuantizationParametersT(scale=[0.01], zeroPoint=[0])
     activation = {"quantization": None if dtype == "float32" else steps}
     x = model.tensor(dtype, (rows, width), **activation)
     model.table.inputs.append(x.index)
-    for _ in range(layers):
-        weights = model.constant(np.ones((width, width), np.int8), quantization=steps)
+    for layer in range(layers):
+        if layer == 0 or not tied:
+            weights = model.constant(np.ones((width, width), np.int8), quantization=steps)
         y = model.tensor(dtype, **activation)
         x = model.op("FULLY_CONNECTED", x, weights, None, out=y, FullyConnected={})
     model.returns(x)
@@ -156,6 +157,13 @@ def test_weights_stay_8_bit_in_memory(snugfit, tmp_path, dtype, rows):
     path = dense_stack(tmp_path / "model", dtype, rows)
     plan = snugfit("plan", path, "--inference", "--threads", 1)
     assert plan["arena_bytes"] < 1.5 * path.stat().st_size
+
+
+@pytest.mark.parametrize("dtype", ["int8", "float32"])
+def test_layers_that_share_weights_keep_one_copy(snugfit, tmp_path, dtype):
+    path = dense_stack(tmp_path / "model", dtype, 1, tied=True)
+    plan = snugfit("plan", path, "--inference", "--threads", 1)
+    assert plan["arena_bytes"] < 2.5 * path.stat().st_size  # the file's form too, at set-up
 
 
 @pytest.mark.parametrize(

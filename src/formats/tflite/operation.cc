@@ -34,13 +34,19 @@ Value Operation::RealInput(int slot) const {
   const bool passes_integers = output != nullptr && output->type() == tensor.type() &&
                                QuantizationOf(*output).empty() && slot == 0;
   if (passes_integers) return stored;
+  const bool hybrid = slot > 0 && output != nullptr && output->type() == fb::TensorType::FLOAT32 &&
+                      InputTensor(0).type() != fb::TensorType::UINT8;
   // The first hybrid models declared their int8 weights as uint8.
-  if (tensor.type() == fb::TensorType::UINT8 && slot > 0 && output != nullptr &&
-      output->type() == fb::TensorType::FLOAT32 && InputTensor(0).type() != fb::TensorType::UINT8 &&
+  if (hybrid && tensor.type() == fb::TensorType::UINT8 &&
       QuantizationOf(tensor).zero_points == std::vector{0}) {
     stored = Cast(stored, DType::kInt8);
   }
-  return frame_.ToReals(InputIndex(slot), stored);
+  const Value reals = frame_.ToReals(InputIndex(slot), stored);
+  const auto* dequantize = reals != stored ? reals.ProducedBy<op::Dequantize>() : nullptr;
+  if (!hybrid || dequantize == nullptr) return reals;
+  op::Dequantize marked = *dequantize;
+  marked.hybrid = true;
+  return graph().ApplyOne(marked, {stored});
 }
 
 Value Operation::BiasInput(int slot, int input_slot, int weights_slot) const {

@@ -15,6 +15,14 @@ Types op::IntegerConv::Infer(const Types& inputs) const {
   return InferAsFloats(conv, inputs, y.grid.dtype);
 }
 
+Types op::QuantizeRuns::Infer(const Types& inputs) const {
+  return {{DType::kUint8, inputs[0].shape}, {DType::kFloat32, {inputs[0].elements() / run, 2}}};
+}
+
+Types op::HybridConv::Infer(const Types& inputs) const {
+  return InferAsFloats(conv, {inputs[0], inputs[1]}, DType::kFloat32);
+}
+
 Types op::IntegerBinary::Infer(const Types& inputs) const {
   return InferAsFloats(binary, inputs, y.grid.dtype);
 }

@@ -5,8 +5,8 @@
 #include "graph/ops/pool.h"
 #include "graph/ops/quantize.h"
 
-// What quantised layers are fused into once nothing will be differentiated any more. Each is within
-// one step of the Quantize, float operator and Dequantize that it replaces.
+// What quantised layers are fused into once nothing will be differentiated any more. An integer
+// result is within one step of the Dequantize, float operator and Quantize that it replaces.
 
 namespace snugfit {
 
@@ -38,6 +38,25 @@ struct IntegerConv {
   ClampedGrid y;
 
   std::string Name() const { return "integer " + conv.Name(); }
+  Types Infer(const Types& inputs) const;
+};
+
+// float32 -> (uint8, float32 [runs, 2]). Each run of elements gets the scale and the zero point
+// that just hold it, and zero.
+struct QuantizeRuns {
+  int64_t run = 1;
+
+  std::string Name() const { return "quantize by range"; }
+  Types Infer(const Types& inputs) const;
+};
+
+// (the bytes of a QuantizeRuns, int8 weights, its scales, float32 bias if any) -> float32. A run is
+// an image, which must need no padding, or the row of a dense layer.
+struct HybridConv {
+  Conv conv;
+  Quantization weights;  // symmetric
+
+  std::string Name() const { return "hybrid " + conv.Name(); }
   Types Infer(const Types& inputs) const;
 };
 

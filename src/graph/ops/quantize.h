@@ -36,6 +36,8 @@ struct Quantize {
 struct Dequantize {
   Quantization quantization;
   int origin = Parameter::kNotInFile;
+  // These are weights whose layer, in the file's own runtime, rounds its float input to 8 bits.
+  bool hybrid = false;
 
   std::string Name() const { return "dequantize"; }
   Types Infer(const Types& inputs) const;

@@ -51,6 +51,73 @@ struct Quads {
   WordVec sum;
 };
 
+// Turns the sums of one vector of columns into results.
+class ColumnTerms {
+ public:
+  // The offset takes in the bias, the result's zero point, and what kQuads owes for leaving the
+  // activations' zero point in the frame.
+  HWY_NOINLINE void Set(const IntegerProduct& p, int64_t column) {
+    const IntegerResult& result = p.result;
+    const int64_t lanes = std::min(kLanes, p.columns - column);
+    const int owed =
+        p.kind == DotKind::kQuads ? result.x.zero_point + QuadShift(result.x.dtype) : 0;
+    const std::byte* sums = p.records + column / kLanes * p.record_bytes + kLanes * kWordBytes;
+    scale_ = Splat(result.x.scale / result.y.scale) *
+             (result.scale_step != 0 ? Load(result.scales + column, lanes) : Splat(*result.scales));
+    of_ones_ = scale_ * hn::ConvertTo(kFloats, LoadWords(sums));
+    bias_ = result.bias != nullptr ? Load(result.bias + column, lanes) : Zeros();
+    offset_ = of_ones_ * Splat(static_cast<float>(-owed));
+    if (result.row_grids != nullptr) return;
+    offset_ += hn::MulAdd(bias_, Splat(1 / result.y.scale),
+                          Splat(static_cast<float>(result.y.zero_point)));
+  }
+
+  HWY_INLINE Vec Steps(WordVec sum) const {
+    return hn::MulAdd(hn::ConvertTo(kFloats, sum), scale_, offset_);
+  }
+  HWY_INLINE Vec Real(WordVec sum, const float* grid) const {
+    return hn::MulAdd(hn::NegMulAdd(Splat(grid[1]), of_ones_, Steps(sum)), Splat(grid[0]), bias_);
+  }
+
+ private:
+  Vec scale_;
+  Vec offset_;
+  Vec of_ones_;  // what a row of ones sums to
+  Vec bias_;
+};
+
+template <int R, int V>
+HWY_INLINE void StoreBytes(const WordVec (&sums)[R][V], const ColumnTerms* terms,
+                           const IntegerResult& result, int64_t row, int64_t column,
+                           int64_t lanes) {
+  const Vec low = Splat(kRounder + result.low);
+  const Vec high = Splat(kRounder + result.high);
+  const int64_t stride = result.stride;
+  auto* const y = reinterpret_cast<uint8_t*>(result.data) + row * stride + column;
+  SNUGFIT_UNROLL for (int v = 0; v < V; ++v) {
+    const ColumnTerms some = terms[v];
+    SNUGFIT_UNROLL for (int r = 0; r < R; ++r) {
+      StoreClamped(some.Steps(sums[r][v]), low, high, y + r * stride + v * kLanes, lanes);
+    }
+  }
+}
+
+template <int R, int V>
+HWY_INLINE void StoreFloats(const WordVec (&sums)[R][V], const ColumnTerms* terms,
+                            const IntegerResult& result, int64_t row, int64_t column,
+                            int64_t lanes) {
+  const Vec low = Splat(result.low);
+  const Vec high = Splat(result.high);
+  SNUGFIT_UNROLL for (int r = 0; r < R; ++r) {
+    const float* grid = result.row_grids + (row + r) * result.grid_step;
+    float* y = reinterpret_cast<float*>(result.data) + (row + r) * result.stride + column;
+    SNUGFIT_UNROLL for (int v = 0; v < V; ++v) {
+      const Vec real = terms[v].Real(sums[r][v], grid);
+      Store(hn::Min(high, hn::Max(low, real)), y + v * kLanes, lanes);
+    }
+  }
+}
+
 // With kCorrects, the activations are also multiplied by the weights' zero points, and that is
 // taken off each sum.
 template <class Sum, bool kDepthwise, bool kCorrects>
@@ -67,16 +134,13 @@ struct Tiles {
   // one vector may lack columns.
   template <int R, int V>
   static HWY_NOINLINE void MultiplyRows(const IntegerProduct& p, int64_t begin, int64_t end,
-                                        int64_t column) {
+                                        int64_t column, const ColumnTerms* terms) {
     constexpr int64_t kVectorBytes = kLanes * kWordBytes;
     constexpr int kOperands = kDepthwise ? V : 1;  // of a row
     const int64_t apart = p.record_bytes;
     const std::byte* const record = p.records + column / kLanes * apart;
-    const std::byte* const zero_points = record + 2 * kVectorBytes;
     const std::byte* const frame = p.frame + (kDepthwise ? column * kWordBytes : 0);
     const int64_t lanes = V > 1 ? kLanes : std::min(kLanes, p.columns - column);
-    const Vec low = Splat(kRounder + static_cast<float>(p.low));
-    const Vec high = Splat(kRounder + static_cast<float>(p.high));
     for (int64_t next = begin; next < end; next += R) {
       const int64_t row = std::min(next, end - R);
       Sum sums[R][V];
@@ -95,7 +159,7 @@ struct Tiles {
         do {
           WordVec b[V];
           SNUGFIT_UNROLL for (int v = 0; v < V; ++v) {
-            b[v] = Sum::Weights(weights + v * apart, zero_points + v * apart);
+            b[v] = Sum::Weights(weights + v * apart, record + v * apart);
           }
           SNUGFIT_UNROLL for (int r = 0; r < R; ++r) {
             SNUGFIT_UNROLL for (int v = 0; v < V; ++v) {
@@ -103,7 +167,7 @@ struct Tiles {
                   kDepthwise ? LoadWords(rows[r] + k + v * kVectorBytes) : SplatWord(rows[r] + k);
               sums[r][v].Add(a, b[v]);
               if (kCorrects && v < kOperands) {
-                excess[r][v].Add(a, LoadWords(zero_points + v * apart));
+                excess[r][v].Add(a, LoadWords(record + v * apart));
               }
             }
           }
@@ -111,19 +175,16 @@ struct Tiles {
         } while (!kDepthwise && (k += kWordBytes) != run_end);
       } while (++run != p.run_offsets.data() + p.run_offsets.size());
 
-      const int64_t stride = p.y_stride;
-      auto* const y = reinterpret_cast<uint8_t*>(p.y) + row * stride + column;
-      SNUGFIT_UNROLL for (int v = 0; v < V; ++v) {
-        const auto* header = reinterpret_cast<const float*>(record + v * apart);
-        const Vec scale = Load(header);
-        const Vec offset = Load(header + kLanes);
-        SNUGFIT_UNROLL for (int r = 0; r < R; ++r) {
-          WordVec total = sums[r][v].Total();
-          if (kCorrects) total = total - excess[r][v % kOperands].Total();
-          const Vec steps = hn::MulAdd(hn::ConvertTo(kFloats, total), scale, offset);
-          StoreClamped(steps, low, high, y + r * stride + v * kLanes, lanes);
+      WordVec totals[R][V];
+      SNUGFIT_UNROLL for (int r = 0; r < R; ++r) {
+        SNUGFIT_UNROLL for (int v = 0; v < V; ++v) {
+          totals[r][v] = sums[r][v].Total();
+          if (kCorrects) totals[r][v] -= excess[r][v % kOperands].Total();
         }
       }
+      !kDepthwise && !kCorrects && p.result.row_grids != nullptr
+          ? StoreFloats(totals, terms, p.result, row, column, lanes)
+          : StoreBytes(totals, terms, p.result, row, column, lanes);
     }
   }
 
@@ -134,10 +195,12 @@ struct Tiles {
     const int64_t rows = std::ssize(p.row_offsets);
     const int64_t left = rows < kMany || rows % kMany <= kFew ? rows % kMany : 0;
     for (; column + (V > 1 ? V * kLanes : 1) <= p.columns; column += V * kLanes) {
-      if (rows > left) MultiplyRows<kMany, V>(p, 0, rows - left, column);
+      ColumnTerms terms[V];
+      for (int v = 0; v < V; ++v) terms[v].Set(p, column + v * kLanes);
+      if (rows > left) MultiplyRows<kMany, V>(p, 0, rows - left, column, terms);
       if (left == 0) continue;
-      rows < kFew ? MultiplyRows<1, V>(p, 0, rows, column)
-                  : MultiplyRows<kFew, V>(p, rows - left, rows, column);
+      rows < kFew ? MultiplyRows<1, V>(p, 0, rows, column, terms)
+                  : MultiplyRows<kFew, V>(p, rows - left, rows, column, terms);
     }
     if constexpr (V > 1) Multiply<V / 2>(p, column);
   }

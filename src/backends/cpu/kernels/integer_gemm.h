@@ -28,15 +28,15 @@ constexpr int64_t ElementsInWord(DotKind kind) { return kind == DotKind::kQuads 
 bool HasQuadProducts();
 
 // Packed weights are a record for each vector of columns: a header, and then a byte for each
-// element of each word. A column's share of the header is its scale, offset and zero point.
-inline constexpr int64_t kHeaderBytesOfColumn = 3 * kWordBytes;
+// element of each word. The header has a word of each column's zero point, and then the int32 sum
+// of each column's weights, less that zero point.
+inline constexpr int64_t kHeaderBytesOfColumn = 2 * kWordBytes;
 
 struct IntegerWeights {
   DotKind kind;
-  const op::IntegerConv& layer;
+  const Quantization& quantization;
   DType dtype;
   const std::byte* weights;  // [output channels, depth]
-  const float* bias;         // or null
   int64_t depth;
   int64_t words;
   // Which of the `depth` weights goes with an element of the words; negative for none.
@@ -69,10 +69,27 @@ using WordRows = std::array<const std::byte*, 4>;
 void InterleaveInFrame(DotKind kind, const Grid& grid, const WordRows& rows, int64_t count,
                        std::byte* frame);
 
+// How sums become results. The pointers are to the product's first row and column.
+struct IntegerResult {
+  std::byte* data;
+  int64_t stride;  // in elements
+  Grid x;
+  Grid y;
+  float low;  // the limits, as `y` stores them
+  float high;
+  const float* scales;  // of the weights
+  int64_t scale_step;   // 1, or 0 where columns share one
+  const float* bias;    // or null
+  // Null for bytes. For floats, a further scale and zero point of each row's activations.
+  const float* row_grids = nullptr;
+  int64_t grid_step = 0;  // 2, or 0 where rows share them
+};
+
 // Row i of the left operand is the words at frame + row_offsets[i] + each run's offset, in bytes.
 struct IntegerProduct {
   DotKind kind;
   bool depthwise;
+  bool has_zero_points;    // among the weights. Neither this nor `depthwise` can give floats
   const std::byte* frame;  // may be read for a vector beyond its end
   std::span<const int32_t> row_offsets;
   std::span<const int32_t> run_offsets;
@@ -80,11 +97,7 @@ struct IntegerProduct {
   const std::byte* records;
   int64_t record_bytes;
   int64_t columns;
-  std::byte* y;
-  int64_t y_stride;
-  int32_t low;
-  int32_t high;
-  bool has_zero_points;  // among the weights
+  IntegerResult result;
 };
 
 void MultiplyIntegers(const IntegerProduct& product);

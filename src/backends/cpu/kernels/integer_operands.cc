@@ -103,22 +103,17 @@ void InterleaveInFrame(DotKind kind, const Grid& grid, const WordRows& rows, int
   HWY_DYNAMIC_DISPATCH(InterleaveBytes)(kind, grid, rows, count, frame);
 }
 
-// Weights become signed. The offset takes in the bias, the result's zero point, and what kQuads
-// owes for leaving the activations' zero point in the frame.
+// Weights become signed. Where a word has no weight, its zero point stands in.
 void PackIntegerRecord(const IntegerWeights& source, int64_t first, int64_t columns,
                        std::byte* record) {
   const int64_t lanes = ActiveVectorUnit().lanes;
   const int64_t in_word = ElementsInWord(source.kind);
-  const Grid& x = source.layer.x;
-  const Grid& y = source.layer.y.grid;
-  const Quantization& quantization = source.layer.weights;
+  const Quantization& quantization = source.quantization;
   const int shift = source.dtype == DType::kUint8 ? 128 : 0;
-  const int owed = source.kind == DotKind::kQuads ? x.zero_point + QuadShift(x.dtype) : 0;
 
   std::fill_n(record, lanes * (kHeaderBytesOfColumn + source.words * in_word), std::byte{});
-  auto* const scales = reinterpret_cast<float*>(record);
-  float* const offsets = scales + lanes;
-  auto* const zero_words = reinterpret_cast<uint32_t*>(offsets + lanes);
+  auto* const zero_words = reinterpret_cast<uint32_t*>(record);
+  auto* const sums = reinterpret_cast<int32_t*>(zero_words + lanes);
   auto* const packed = reinterpret_cast<int8_t*>(record + lanes * kHeaderBytesOfColumn);
   const auto channel = [&](int64_t lane) { return quantization.per_tensor() ? 0 : first + lane; };
   std::array<int32_t, kWidestVectorBytes / kWordBytes> zero_points{};
@@ -126,7 +121,6 @@ void PackIntegerRecord(const IntegerWeights& source, int64_t first, int64_t colu
     const int32_t zero = zero_points[lane] = quantization.zero_points[channel(lane)] - shift;
     zero_words[lane] = in_word == 2 ? (zero & 0xFFFFU) * 0x10001U : (zero & 0xFFU) * 0x1010101U;
   }
-  decltype(zero_points) sums{};
   const auto* weights = reinterpret_cast<const uint8_t*>(source.weights) + first * source.depth;
   for (int64_t element = 0; element < source.words * in_word; ++element) {
     const int64_t k = source.weight_at(element);
@@ -136,13 +130,6 @@ void PackIntegerRecord(const IntegerWeights& source, int64_t first, int64_t colu
           static_cast<int8_t>(k < 0 ? zero_points[lane] : weights[lane * source.depth + k] - shift);
       sums[lane] += target[lane * in_word] - zero_points[lane];
     }
-  }
-  for (int64_t lane = 0; lane < columns; ++lane) {
-    const double scale = double{x.scale} * quantization.scales[channel(lane)] / y.scale;
-    const double bias = source.bias != nullptr ? source.bias[first + lane] : 0;
-    scales[lane] = static_cast<float>(scale);
-    offsets[lane] = static_cast<float>(bias / y.scale + y.zero_point -
-                                       double{scales[lane]} * owed * sums[lane]);
   }
 }
 

@@ -6,6 +6,8 @@ namespace snugfit::cpu {
 
 // For 8-bit and 16-bit integers.
 void QuantizeRun(const float* x, const Grid& grid, Rounding rounding, std::byte* y, int64_t count);
+// To the uint8 grid that just holds `x` and zero. `grid` gets its scale and its zero point.
+void QuantizeByRange(const float* x, uint8_t* y, int64_t count, float* grid);
 void DequantizeRun(const std::byte* x, const Grid& grid, float* y, int64_t count);
 void DequantizeBlockRun(BlockFormat format, const std::byte* x, float* y, int64_t blocks);
 

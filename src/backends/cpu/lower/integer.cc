@@ -35,6 +35,18 @@ void LowerLookUp(const op::LookUp& /*op*/, Lowering& lowering) {
   lowering.Emit({.kernel = kernel, .overwritable = {0}});
 }
 
+void LowerQuantizeRuns(const op::QuantizeRuns& op, Lowering& lowering) {
+  const int64_t runs = lowering.output_type(1).shape[0];
+  lowering.Emit({.kernel = [run = op.run, runs](const KernelCall& call) {
+    call.ParallelRange(runs, run, [&](int64_t begin, int64_t end) {
+      for (int64_t i = begin; i < end; ++i) {
+        QuantizeByRange(call.input(0) + i * run, call.output<uint8_t>(0) + i * run, run,
+                        call.output(1) + 2 * i);
+      }
+    });
+  }});
+}
+
 // `pool` takes a sweep, its rows, the channels, and one image of the input and of the output.
 template <class Pool>
 void EmitIntegerPool(const Window& window, Lowering& lowering, Pool pool) {
@@ -99,8 +111,8 @@ void LowerNarrowDense(const op::NarrowDense& op, Lowering& lowering) {
 }  // namespace
 
 void AddIntegerRules(LoweringRules& rules) {
-  rules.Add(LowerIntegerBinary, LowerLookUp, LowerIntegerAverage, LowerIntegerMax,
-            LowerNarrowDense);
+  rules.Add(LowerIntegerBinary, LowerLookUp, LowerQuantizeRuns, LowerIntegerAverage,
+            LowerIntegerMax, LowerNarrowDense);
 }
 
 }  // namespace snugfit::cpu

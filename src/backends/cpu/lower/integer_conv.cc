@@ -19,11 +19,14 @@ DotKind KindFor(const ConvShape& shape, const Quantization& weights) {
                                                                     : DotKind::kPairs;
 }
 
-// An 8-bit convolution, a band of each image's rows at a time.
+// An 8-bit convolution, a band of each image's rows at a time. A float32 result makes it a hybrid
+// one. Its step's inputs are those of the node, with packed weights.
 class IntegerLayer {
  public:
-  IntegerLayer(const op::IntegerConv& op, const Lowering& lowering)
+  // `limits` are in the result's own numbers.
+  IntegerLayer(const op::IntegerConv& op, op::Clamp limits, const Lowering& lowering)
       : op_(op),
+        limits_(limits),
         shape_(op.conv, lowering.input_type(0).shape, lowering.output_type().shape.back()),
         weight_type_(lowering.input_type(1).dtype),
         has_zero_points_(HasZeroPoints(op.weights, weight_type_)),
@@ -34,10 +37,14 @@ class IntegerLayer {
     const int64_t column_bytes = kHeaderBytesOfColumn + frame_.words() * ElementsInWord(kind_);
     records_ = {Layout::Kind::kPanels, lanes, shape_.y.channels / groups, groups,
                 column_bytes,          lanes};
+    if (hybrid()) run_pixels_ = shape_.y.pixels() / lowering.input_type(kGrids).shape[0];
     Divide(PartsFor(work(), lowering.options().threads));
   }
 
   const Layout& records() const { return records_; }
+  bool depthwise() const { return shape_.depthwise(); }
+  // Whether the records follow from the stored weights and their layout alone.
+  bool packs_plainly() const { return shape_.taps() == 1 && !has_zero_points_; }
   int64_t scratch_bytes() const { return frame_.Bytes(band_rows_); }
   double flops() const { return shape_.Flops(); }
   // A word takes about as long as one float's multiply-add.
@@ -49,14 +56,8 @@ class IntegerLayer {
 
   void Pack(const KernelCall& call) const {
     const auto weight_at = [&](int64_t element) { return frame_.WeightAt(element); };
-    const IntegerWeights source{kind_,
-                                op_,
-                                weight_type_,
-                                call.inputs[0].data,
-                                call.inputs.size() > 1 ? call.input(1) : nullptr,
-                                shape_.depth(),
-                                frame_.words(),
-                                weight_at};
+    const IntegerWeights source{kind_,          op_.weights,    weight_type_, call.inputs[0].data,
+                                shape_.depth(), frame_.words(), weight_at};
     call.ParallelFor(records_.groups * records_.panels(), [&](int64_t record, int /*thread*/) {
       const int64_t group = record / records_.panels();
       const int64_t column = record % records_.panels() * records_.lanes;
@@ -80,13 +81,21 @@ class IntegerLayer {
         frame_.Fill(call.inputs[0].data + image * sweep.source_pixels() * shape_.x.channels, rows,
                     frame);
         const int64_t pixel = image * sweep.target_pixels() + sweep.TargetPixel(first, 0);
-        Multiply(frame, rows.size() * sweep.x.positions, task / bands, call.inputs[1].data,
-                 call.outputs[0].data + pixel * shape_.y.channels);
+        const int64_t pixels = rows.size() * sweep.x.positions;
+        // Pixels share a call where they share a grid, or have one each.
+        const int64_t together = run_pixels_ > 1 ? run_pixels_ : shape_.y.pixels();
+        ForEachPiece({pixel, pixel + pixels}, together, [&](int64_t run, Interval piece) {
+          const int64_t begin = run * together + piece.begin;
+          Multiply(call, frame, std::span(pixel_offsets_).subspan(begin - pixel, piece.size()),
+                   begin, task / bands);
+        });
       }
     });
   }
 
  private:
+  bool hybrid() const { return op_.y.grid.dtype == DType::kFloat32; }
+
   // Threads share the columns where the weights outweigh the pixels, and else the bands. A band's
   // frame stays in the first-level cache, unless it would then have too few pixels for the weights.
   void Divide(int64_t parts) {
@@ -115,32 +124,58 @@ class IntegerLayer {
     pixel_offsets_ = frame_.PixelOffsets(band_rows_);
   }
 
-  void Multiply(const std::byte* frame, int64_t pixels, int64_t part, const std::byte* records,
-                std::byte* y) const {
+  IntegerResult ResultAt(const KernelCall& call, int64_t pixel, int64_t channel) const {
+    const int64_t scale_step = op_.weights.per_tensor() ? 0 : 1;
+    const bool has_bias = call.inputs.size() > (hybrid() ? 3 : 2);
+    const int64_t element = pixel * shape_.y.channels + channel;
+    return {.data = call.outputs[0].data + element * (hybrid() ? sizeof(float) : 1),
+            .stride = shape_.y.channels,
+            .x = op_.x,
+            .y = op_.y.grid,
+            .low = limits_.low,
+            .high = limits_.high,
+            .scales = &op_.weights.scales[channel * scale_step],
+            .scale_step = scale_step,
+            .bias = has_bias ? call.input(call.inputs.size() - 1) + channel : nullptr,
+            .row_grids = hybrid() ? call.input(kGrids) + pixel / run_pixels_ * 2 : nullptr,
+            .grid_step = run_pixels_ == 1 ? 2 : 0};
+  }
+
+  // One of the parts of the columns, for the pixels from `first` on.
+  void Multiply(const KernelCall& call, const std::byte* frame, std::span<const int32_t> pixels,
+                int64_t first, int64_t part) const {
     const auto boundary = [&](int64_t index) {
       const int64_t pieces = CeilDiv(records_.columns, kColumnsTogether);
       return std::min(pieces * index / column_parts_ * kColumnsTogether, records_.columns);
     };
     const int64_t column = boundary(part);
     for (int64_t group = 0; group < records_.groups; ++group) {
-      MultiplyIntegers({kind_, shape_.depthwise(), frame + group * frame_.group_bytes(),
-                        std::span(pixel_offsets_).first(pixels), frame_.run_offsets(),
-                        frame_.run_bytes(), records + records_.Offset(group, column, 0),
-                        records_.lanes * records_.depth, boundary(part + 1) - column,
-                        y + group * records_.columns + column, shape_.y.channels, op_.y.low,
-                        op_.y.high, has_zero_points_});
+      MultiplyIntegers({.kind = kind_,
+                        .depthwise = depthwise(),
+                        .has_zero_points = has_zero_points_,
+                        .frame = frame + group * frame_.group_bytes(),
+                        .row_offsets = pixels,
+                        .run_offsets = frame_.run_offsets(),
+                        .run_bytes = frame_.run_bytes(),
+                        .records = call.inputs[1].data + records_.Offset(group, column, 0),
+                        .record_bytes = records_.lanes * records_.depth,
+                        .columns = boundary(part + 1) - column,
+                        .result = ResultAt(call, first, group * records_.columns + column)});
     }
   }
 
   static constexpr int64_t kColumnsTogether = 16;
+  static constexpr size_t kGrids = 2;  // among the inputs of a hybrid layer
 
   op::IntegerConv op_;
+  op::Clamp limits_;
   ConvShape shape_;
   DType weight_type_;
   bool has_zero_points_;
   DotKind kind_;
   IntegerFrame frame_;
-  Layout records_;  // a panel is a record, and its depth counts bytes
+  Layout records_;          // a panel is a record, and its depth counts bytes
+  int64_t run_pixels_ = 1;  // of a hybrid result, that come from one grid
   bool shared_ = false;
   int64_t column_parts_ = 1;
   int64_t band_rows_ = 1;
@@ -149,26 +184,40 @@ class IntegerLayer {
 };
 
 // Packing reads constants alone, so it runs at set-up and the file's form of them is then dropped.
-void LowerIntegerConv(const op::IntegerConv& op, Lowering& lowering) {
+// The steps of a recurrent layer share what it makes.
+void EmitIntegerLayer(const op::IntegerConv& op, op::Clamp limits, TensorId result,
+                      Lowering& lowering) {
   const Node& node = lowering.node();
-  const auto layer = std::make_shared<const IntegerLayer>(op, lowering);
-  std::vector constants = {lowering.Input(1)};
-  if (node.inputs.size() > 2) constants.push_back(lowering.Input(2));
-  const BufferId records = lowering.WriteForm(node.inputs[1], layer->records());
-  lowering.Emit({.name = "pack", .kernel = [layer](const KernelCall& call) { layer->Pack(call); }},
-                constants, {records});
-  const bool depthwise = op.conv.groups > 1 && layer->records().groups == 1;
-  const Operand x = lowering.Input(0);
-  lowering.Emit({.name = depthwise ? "integer depthwise" : "",
+  const auto layer = std::make_shared<const IntegerLayer>(op, limits, lowering);
+  const Task pack{.name = "pack", .kernel = [layer](const KernelCall& call) { layer->Pack(call); }};
+  std::vector inputs = {lowering.Input(0), lowering.ReadForm(node.inputs[1], layer->records(), pack,
+                                                             layer->packs_plainly())};
+  while (inputs.size() < node.inputs.size()) inputs.push_back(lowering.Input(inputs.size()));
+  lowering.Emit({.name = layer->depthwise() ? "integer depthwise" : "",
                  .kernel = [layer](const KernelCall& call) { layer->Run(call); },
                  .thread_scratch_bytes = layer->scratch_bytes(),
                  .work = layer->work(),
                  .flops = layer->flops()},
-                {x, {records}}, {lowering.Write(node.outputs[0])});
+                std::move(inputs), {lowering.Write(result)});
+}
+
+void LowerIntegerConv(const op::IntegerConv& op, Lowering& lowering) {
+  const op::Clamp limits{static_cast<float>(op.y.low), static_cast<float>(op.y.high)};
+  EmitIntegerLayer(op, limits, lowering.node().outputs[0], lowering);
+}
+
+void LowerHybridConv(const op::HybridConv& op, Lowering& lowering) {
+  const op::IntegerConv layer{op.conv, {DType::kUint8}, op.weights, {{DType::kFloat32}}};
+  const TensorId result = lowering.node().outputs[0];
+  const Node* reader = lowering.SoleReader(result);
+  const auto* clamp = reader != nullptr ? reader->op.As<op::Clamp>() : nullptr;
+  if (clamp == nullptr) return EmitIntegerLayer(layer, {}, result, lowering);
+  lowering.Absorb(*reader);
+  EmitIntegerLayer(layer, *clamp, reader->outputs[0], lowering);
 }
 
 }  // namespace
 
-void AddIntegerConvRules(LoweringRules& rules) { rules.Add(LowerIntegerConv); }
+void AddIntegerConvRules(LoweringRules& rules) { rules.Add(LowerIntegerConv, LowerHybridConv); }
 
 }  // namespace snugfit::cpu

@@ -44,10 +44,24 @@ Operand Lowering::Read(TensorId id, const Layout& layout) {
   }
   const Operand own = *place;
   if (program_.buffers[own.buffer].layout == layout) return own;
-  for (const BufferId converted : conversions_[id]) {
-    if (program_.buffers[converted].layout == layout) return {converted};
-  }
+  if (const std::optional<Operand> converted = FindConversion(id, layout)) return *converted;
   return Convert(id, layout == Layout{} ? own : Read(id), layout);
+}
+
+Operand Lowering::ReadForm(TensorId id, const Layout& layout, Task convert, bool shared) {
+  if (const auto converted = FindConversion(id, layout); converted && shared) return *converted;
+  const Operand dense = Read(id);
+  const BufferId form = AddBuffer(id, layout, TensorKind::kComputed);
+  if (shared) conversions_[id].push_back(form);
+  Emit(std::move(convert), {dense}, {form});
+  return {form};
+}
+
+std::optional<Operand> Lowering::FindConversion(TensorId id, const Layout& layout) const {
+  for (const BufferId converted : conversions_[id]) {
+    if (program_.buffers[converted].layout == layout) return Operand{converted};
+  }
+  return std::nullopt;
 }
 
 Operand Lowering::Convert(TensorId id, const Operand& from, const Layout& layout) {

@@ -35,10 +35,9 @@ class Lowering {
   Layout LayoutOf(TensorId id) const;
   // A new buffer for a tensor.
   BufferId Write(TensorId id, const Layout& layout = {});
-  // A buffer for another form of a tensor, which the rule that asks for it fills and reads.
-  BufferId WriteForm(TensorId id, const Layout& layout) {
-    return AddBuffer(id, layout, TensorKind::kComputed);
-  }
+  // Another form of a tensor, which `convert` makes from the dense one. Those who ask for the same
+  // layout get one buffer if they all say that it may be `shared`.
+  Operand ReadForm(TensorId id, const Layout& layout, Task convert, bool shared);
   // Makes the node's output a view of its first input, from `offset` bytes on.
   void EmitView(int64_t offset, const Layout& layout = {});
 
@@ -71,6 +70,7 @@ class Lowering {
 
  private:
   BufferId AddBuffer(TensorId id, const Layout& layout, TensorKind kind);
+  std::optional<Operand> FindConversion(TensorId id, const Layout& layout) const;
   Operand Convert(TensorId id, const Operand& from, const Layout& layout);
 
   const Graph& graph_;
