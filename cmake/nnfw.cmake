@@ -26,7 +26,8 @@ else()
   # on all that it was offered, so it is offered only what the rest needs.
   target_include_directories(snugfit_nnfw PRIVATE src)
   target_include_directories(snugfit_nnfw SYSTEM PRIVATE ${generated_dir})
-  target_compile_definitions(snugfit_nnfw PRIVATE FLATBUFFERS_LOCALE_INDEPENDENT=0)
+  target_compile_definitions(snugfit_nnfw PRIVATE
+                             $<TARGET_PROPERTY:snugfit_settings,INTERFACE_COMPILE_DEFINITIONS>)
   target_link_libraries(snugfit_nnfw PRIVATE $<TARGET_FILE:snugfit> fmt::fmt Threads::Threads
                                              ZLIB::ZLIB PkgConfig::hwy)
   add_dependencies(snugfit_nnfw snugfit)

@@ -26,3 +26,20 @@ target_sources(api_test PRIVATE formats/tflite_builder.cc)
 # It sees the public headers alone, as a user's program would.
 add_executable(fine_tune ${PROJECT_SOURCE_DIR}/examples/cpp/fine_tune.cc)
 target_link_libraries(fine_tune PRIVATE snugfit::snugfit)
+
+if(NOT SNUGFIT_CORE_ONLY)
+  # The C API's tests see the shared library alone.
+  file(GLOB sources CONFIGURE_DEPENDS capi/*.cc)
+  add_executable(capi_test ${sources} support/temp_folder.cc)
+  target_include_directories(capi_test PRIVATE .)
+  target_compile_options(capi_test PRIVATE -O0 -fno-sanitize=enum)
+  target_link_libraries(capi_test PRIVATE snugfit::nnfw GTest::gtest_main Threads::Threads)
+  compile_quickly(capi_test <gtest/gtest.h>)
+  add_test(NAME capi COMMAND capi_test --gtest_brief=1 WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
+
+  foreach(language c cc)
+    add_executable(series_${language} capi/programs/series.${language})
+    target_link_libraries(series_${language} PRIVATE snugfit::nnfw)
+    add_test(NAME series_${language} COMMAND series_${language} ${CMAKE_CURRENT_SOURCE_DIR}/capi/fixtures)
+  endforeach()
+endif()

@@ -159,8 +159,8 @@ NNFW_STATUS nnfw_train_export_circle(nnfw_session* session, const char* path);
 /* In snugfit's format. */
 NNFW_STATUS nnfw_train_export_checkpoint(nnfw_session* session, const char* path);
 
-/* Samsung's on-device compilers, which snugfit does not have. The settings are accepted.
- * nnfw_quantize(), nnfw_codegen() and nnfw_run_with_auto_compilation() fail, and say why. */
+/* Samsung's on-device compilers, which snugfit does not have. A type or a path is accepted; the
+ * other calls fail, and say why. */
 
 typedef enum {
   NNFW_QUANTIZE_TYPE_NOT_SET = 0,

@@ -55,6 +55,11 @@ void RequireCpu(const std::string& list, std::string_view key) {
                                                : "snugfit has only a CPU backend");
 }
 
+// The choice of a GPU for some operators is one of speed, so the program should still run.
+void RequireStandIn(const std::string& backend, std::string_view key) {
+  if (backend != "acl_cl" && backend != "gpu_cl") RequireCpu(backend, key);
+}
+
 Planner ParsePlanner(const std::string& name) {
   if (name == "Best") return Planner::kBest;
   if (name == "WIC") return Planner::kWic;
@@ -87,28 +92,27 @@ bool Config::IsOn(const std::string& key) const {
   return std::ranges::count(kOff, Get(key)) == 0;
 }
 
-RuntimeOptions Config::Runtime(int operator_count) const {
+RuntimeOptions Config::Runtime() const {
   RequireCpu(Get("BACKENDS"), "BACKENDS");
   for (const auto& [key, value] : values_) {
     if (key == "OP_BACKEND_MAP") {
-      RequireOperatorBackends(value, operator_count);
+      RequireOperatorBackends(value);
     } else if (key.starts_with(kOperatorKeyPrefix) && !value.empty()) {
-      RequireCpu(value, key);
+      RequireStandIn(value, key);
     }
   }
   return {.threads = ParseThreads(Get("NUM_THREADS")),
           .planner = ParsePlanner(Get("CPU_MEMORY_PLANNER"))};
 }
 
-void RequireOperatorBackends(const std::string& map, int operator_count) {
+void RequireOperatorBackends(const std::string& map) {
   for (const std::string& entry : SplitList(map)) {
     const size_t equals = entry.find('=');
     const std::optional<int> index = ParseInteger(std::string_view(entry).substr(0, equals));
-    if (equals == std::string::npos || !index || *index < 0 || *index >= operator_count) {
-      Reject("'{}' is not INDEX=BACKEND for one of the model's {} operators", entry,
-             operator_count);
+    if (equals == std::string::npos || !index || *index < 0) {
+      Reject("'{}' is not INDEX=BACKEND", entry);
     }
-    RequireCpu(entry.substr(equals + 1), fmt::format("operator {}", *index));
+    RequireStandIn(entry.substr(equals + 1), fmt::format("operator {}", *index));
   }
 }
 

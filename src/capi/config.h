@@ -22,14 +22,14 @@ class Config {
   bool IsOn(const std::string& key) const;
 
   // The threads and the planner. Throws if the keys ask for a backend that is not here.
-  RuntimeOptions Runtime(int operator_count) const;
+  RuntimeOptions Runtime() const;
 
  private:
   Values values_;
 };
 
-// Throws unless `map` is as in "0=cpu;3=ruy", with operators and backends that are there.
-void RequireOperatorBackends(const std::string& map, int operator_count);
+// Throws unless `map` is as in "0=cpu;3=ruy", with backends that the CPU can stand in for.
+void RequireOperatorBackends(const std::string& map);
 // The threads that a value of NUM_THREADS stands for, as in RuntimeOptions.
 int ParseThreads(const std::string& value);
 

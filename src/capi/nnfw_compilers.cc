@@ -41,14 +41,12 @@ NNFW_STATUS nnfw_codegen(nnfw_session* session, const char* target, NNFW_CODEGEN
 }
 
 NNFW_STATUS nnfw_set_odc_param_minmax_records_count(nnfw_session* session,
-                                                    int minmax_records_count) {
-  return Call(session, kCanCompile, [&] {
-    if (minmax_records_count < 1) Reject("there cannot be {} records", minmax_records_count);
-  });
+                                                    int /*minmax_records_count*/) {
+  return Call(session, kCanCompile, [] { Reject("{}", kNoCompilers); });
 }
 
 NNFW_STATUS nnfw_odc_delete_minmax_file(nnfw_session* session) {
-  return Call(session, kAnyState & ~kRunning, [] {});  // none is ever written
+  return Call(session, kAnyState & ~kRunning, [] { Reject("{}", kNoCompilers); });
 }
 
 NNFW_STATUS nnfw_run_with_auto_compilation(nnfw_session* session, const char* target,

@@ -28,7 +28,7 @@ NNFW_STATUS nnfw_output_tensorindex(nnfw_session* session, const char* tensornam
 NNFW_STATUS nnfw_set_backends_per_operation(nnfw_session* session, const char* backend_settings) {
   return Call(session, backend_settings == nullptr ? kAnyState : kLoaded, [&] {
     if (backend_settings == nullptr) Reject("the settings are null");
-    RequireOperatorBackends(backend_settings, session->operator_count());
+    RequireOperatorBackends(backend_settings);
     session->config.Set("OP_BACKEND_MAP", backend_settings);
   });
 }

@@ -46,7 +46,7 @@ snugfit::RuntimeOptions nnfw_session::Configure() {
   for (EntryPoint& entry : entries_) {
     for (const auto& [code, eval] : kernels) entry.AddOperator(code, capi::WrapCustomKernel(eval));
   }
-  snugfit::RuntimeOptions options = config.Runtime(operator_count_);
+  snugfit::RuntimeOptions options = config.Runtime();
   options.memory_budget_bytes = budget_bytes;
   return options;
 }

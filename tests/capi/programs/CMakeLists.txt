@@ -1,0 +1,9 @@
+# A project outside the tree, for tests/python/test_installation.py.
+cmake_minimum_required(VERSION 3.22)
+project(programs C CXX)
+find_package(snugfit 0.1 REQUIRED)
+
+add_executable(series_in_c series.c)
+target_link_libraries(series_in_c PRIVATE snugfit::nnfw)
+add_executable(fine_tune fine_tune.cc)
+target_link_libraries(fine_tune PRIVATE snugfit::snugfit)
