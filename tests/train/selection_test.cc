@@ -74,6 +74,12 @@ TEST_F(Selection, AChoiceThatSelectsNothingIsAnError) {
   }
 }
 
+TEST_F(Selection, BiasNeedsOneThoughThereIsAHead) {
+  Layer("head", g_.Input({1, 4}), Learned("w", {2, 4}));
+  EXPECT_EQ(Chosen("head"), "w");
+  EXPECT_TRUE(IsRejected([&] { Chosen("bias"); }, {"no biases"}));
+}
+
 TEST_F(Selection, MergedBiasesAreUntiedAndARealTieIsKept) {
   const Value table = Learned("table", {5, 5});
   const Value zeros = Stored("zeros", Array::Zeros({DType::kFloat32, {5}}));
