@@ -32,23 +32,37 @@ class RunError(Exception):
 class Run:
     output: str
     peak_mib: float
+    seconds: float  # from the process's start to its exit
 
     @property
     def step_ms(self) -> float:
         return float(json.loads(self.output)["step_ms"])
 
 
+def keep_to_cores() -> None:
+    os.sched_setaffinity(0, sorted(os.sched_getaffinity(0))[:THREADS])
+
+
+def become_peer(module: str) -> None:
+    """Sets this process up as run_peer() would, for which it has to start again."""
+    if PEER_ENVIRONMENT.keys() - os.environ.keys():
+        keep_to_cores()
+        command = [sys.executable, "-m", module, *sys.argv[1:]]
+        os.execve(sys.executable, command, os.environ | PEER_ENVIRONMENT)
+    for name in PEER_ENVIRONMENT:
+        del os.environ[name]  # so that snugfit runs without it
+
+
 def measure(command: Sequence[object], environment: Mapping[str, str]) -> Run:
     """Runs a command on THREADS cores, however many the machine has."""
-    cores = sorted(os.sched_getaffinity(0))[:THREADS]
     words = [str(word) for word in command]
-    with tempfile.NamedTemporaryFile("r") as peak_kib:
+    with tempfile.NamedTemporaryFile("r") as usage:
         # A child forked from here would start with this interpreter's memory as its peak.
         child = subprocess.run(
-            ["/usr/bin/time", "--format=%M", f"--output={peak_kib.name}", *words],
+            ["/usr/bin/time", "--format=%M %e", f"--output={usage.name}", *words],
             cwd=ROOT,
             env={**os.environ, **environment},
-            preexec_fn=lambda: os.sched_setaffinity(0, cores),
+            preexec_fn=keep_to_cores,
             capture_output=True,
             text=True,
             check=False,
@@ -56,7 +70,8 @@ def measure(command: Sequence[object], environment: Mapping[str, str]) -> Run:
         if child.returncode != 0:
             said = (child.stdout + child.stderr)[-2000:].strip()
             raise RunError(f"{' '.join(words)} exited with {child.returncode}:\n{said}")
-        return Run(child.stdout, int(peak_kib.read()) / 1024)
+        peak_kib, seconds = map(float, usage.read().split())
+        return Run(child.stdout, peak_kib / 1024, seconds)
 
 
 def run_snugfit(*arguments: object) -> Run:

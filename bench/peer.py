@@ -23,8 +23,7 @@ def parse_arguments(description: str, path_flag: str, path_help: str) -> argpars
     return parser.parse_args()
 
 
-def report_step_time(step: Callable[[], object], seconds: float) -> NoReturn:
-    """Prints the median as `snugfit bench --json` does, and exits."""
+def median_step_ms(step: Callable[[], object], seconds: float) -> float:
     for _ in range(WARM_UP_STEPS):
         step()
     times: list[float] = []
@@ -33,6 +32,11 @@ def report_step_time(step: Callable[[], object], seconds: float) -> NoReturn:
         start = time.perf_counter()
         step()
         times.append(time.perf_counter() - start)
-    print(json.dumps({"step_ms": 1e3 * statistics.median(times)}), flush=True)
+    return 1e3 * statistics.median(times)
+
+
+def report_step_time(step: Callable[[], object], seconds: float) -> NoReturn:
+    """Prints the median as `snugfit bench --json` does, and exits."""
+    print(json.dumps({"step_ms": median_step_ms(step, seconds)}), flush=True)
     # Unloading PyTorch's libraries pages in over 100 MiB more, which is no cost of training.
     os._exit(0)
