@@ -1,4 +1,4 @@
-"""The workloads in PyTorch, with all weights frozen but those that a choice of `--train` selects."""
+"""The workloads in PyTorch, with only the weights unfrozen that a choice of `--train` selects."""
 
 import torch
 from torch import nn
