@@ -16,7 +16,9 @@ from bench import harness
 
 Arrays = dict[str, NDArray[Any]]
 
-# LiteRT rounds a hybrid layer's input to 8 bits, and snugfit does not.
+# The two runtimes take turns, because a machine's speed drifts within seconds.
+ROUNDS = 5
+# Kernels differ in how they round a hybrid layer's input to 8 bits.
 HYBRID_SHARE_OF_RANGE = 0.08
 
 
@@ -116,15 +118,20 @@ def print_results(models: list[Path], count: int, folder: Path) -> bool:
 
 def print_times(models: list[Path], seconds: float, folder: Path) -> None:
     harness.print_heading("model", "snugfit, ms", "LiteRT, ms", "ratio")
-    inputs, duration = folder / "x.npz", ["--seconds", seconds]
+    inputs, duration = folder / "x.npz", ["--seconds", seconds / ROUNDS]
     ratios = []
     for model in models:
         np.savez(inputs, allow_pickle=False, **make_samples(model, 1))
-        ours = harness.run_snugfit("bench", model, "--inference", "--input", inputs, *duration)
-        peer = harness.run_peer("inference", model, inputs, *duration)
-        ratios.append(peer.step_ms / ours.step_ms)
-        times = [harness.format_ms(run.step_ms) for run in (ours, peer)]
-        harness.print_row(model.name, *times, f"{ratios[-1]:.2f}x")
+        rounds = [
+            (
+                harness.run_snugfit("bench", model, "--inference", "--input", inputs, *duration),
+                harness.run_peer("inference", model, inputs, *duration),
+            )
+            for _ in range(ROUNDS)
+        ]
+        ours, peer = (statistics.median(run.step_ms for run in runs) for runs in zip(*rounds, strict=True))
+        ratios.append(peer / ours)
+        harness.print_row(model.name, *map(harness.format_ms, (ours, peer)), f"{ratios[-1]:.2f}x")
     print(f"\nGeometric mean of the ratios: {statistics.geometric_mean(ratios):.2f}x\n")
 
 

@@ -148,7 +148,7 @@ class Options {
         "--schedule", options_.schedule, "[cosine; constant for a named optimizer]",
         {{"constant", RateSchedule::kConstant}, {"cosine", RateSchedule::kCosine}});
     command_.add_option("--train", options_.trainable,
-                        "all, head, bias, norm, last:N or name patterns [all]");
+                        "all, head, bias, norm, last:N, lora:R or name patterns [all]");
     Optional("--classes", flags_.classes, "A new last layer with this many classes");
     command_.add_option("--seed", options_.seed, "For the order of samples and a new head [0]");
     command_.add_flag("!--no-shuffle", options_.shuffle, "Keep the samples in their order");
@@ -280,6 +280,24 @@ void RequireInputsKept(const Flags& flags) {
   }
 }
 
+void RequireDistinctOutputs(const Flags& flags) {
+  std::map<std::filesystem::path, std::string_view> writers;
+  for (const auto& [flag, path] : {std::pair{"the result", flags.output},
+                                   {"--checkpoint", flags.checkpoint},
+                                   {"--html", flags.html},
+                                   {"--trace", flags.trace},
+                                   {"--report", flags.report},
+                                   {"--log", flags.log}}) {
+    if (!path) continue;
+    std::error_code error;  // left for the write to report
+    const auto file =
+        std::filesystem::weakly_canonical(std::filesystem::absolute(*path, error), error);
+    if (const auto [first, is_new] = writers.emplace(file, flag); !is_new && !error) {
+      Reject("{} cannot serve both {} and {}", *path, first->second, flag);
+    }
+  }
+}
+
 }  // namespace
 
 std::optional<Flags> ParseFlags(int argc, const char* const* argv) {
@@ -299,6 +317,7 @@ std::optional<Flags> ParseFlags(int argc, const char* const* argv) {
   if (app.get_subcommands().empty()) Reject("a command is needed\n\n{}", app.help());
   flags.command = app.get_subcommands()[0]->get_name();
   RequireInputsKept(flags);
+  RequireDistinctOutputs(flags);
   return flags;
 }
 

@@ -71,12 +71,16 @@ void AddLayers(const std::vector<LayerSummary>& layers, Result& result) {
 
 void AddAnnotations(const Model& model, Result& result) {
   const std::vector<std::string> labels = model.labels();
+  const std::vector<std::string> features = model.feature_names();
   const std::optional<PixelScaling> pixels = model.pixel_scaling();
   result.json["labels"] = labels.empty() ? Json() : Json(labels);
+  result.json["feature_names"] = features.empty() ? Json() : Json(features);
   result.json["pixels"] =
       pixels ? Json{{"mean", pixels->mean}, {"deviation", pixels->deviation}} : Json();
   if (!labels.empty())
     result.text += fmt::format("{} labels: {}\n", labels.size(), QuoteSome(labels));
+  if (!features.empty())
+    result.text += fmt::format("{} features: {}\n", features.size(), QuoteSome(features));
   if (pixels) {
     result.text += fmt::format("pixels: minus {}, divided by {}\n", fmt::join(pixels->mean, ","),
                                fmt::join(pixels->deviation, ","));

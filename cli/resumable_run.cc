@@ -72,16 +72,6 @@ void RequireUsableCheckpoint(const Flags& flags) {
   if (!flags.checkpoint) return;
   const std::string& path = *flags.checkpoint;
   const AtomicFile probe(path);
-  const auto resolve = [](const std::string& file) {
-    std::error_code error;
-    return std::filesystem::weakly_canonical(std::filesystem::absolute(file, error), error);
-  };
-  for (const std::optional<std::string>& output :
-       {flags.output, flags.trace, flags.report, flags.log}) {
-    if (output && resolve(*output) == resolve(path)) {
-      Reject("{} cannot be both the checkpoint and an output", path);
-    }
-  }
   if (!flags.resume && Exists(path)) {
     Reject("{} exists: add --resume to continue from it, or remove it to start afresh", path);
   }

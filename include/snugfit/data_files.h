@@ -22,7 +22,7 @@ struct DataOptions {
   InputShapes shapes;
   int threads = 0;  // as in RuntimeOptions; up to four of them decode
 
-  // Tables. The columns that are in neither list are the input, in their order.
+  // Tables. The input is the columns that the model names, or else all that are in neither list.
   std::vector<std::string> label_columns;  // class numbers or names, or values to predict
   std::vector<std::string> ignored_columns;
   std::optional<char> decimal_mark;  // '.' or ','; needed only where the numbers do not tell
@@ -33,8 +33,8 @@ struct DataOptions {
 std::unique_ptr<Dataset> OpenDataset(const std::string& path, const Model& model,
                                      const DataOptions& options = {});
 
-// The model with the data's pixel scaling and, unless it has names of its own, with the data's in
-// sorted order. A Trainer does this to its model, so that they are saved with it.
+// The model with the data's pixel scaling and feature names and, unless it has labels, with the
+// data's in sorted order. A Trainer does this to its model, so that they are saved with it.
 Model DescribedBy(const Dataset& data, Model model);
 
 // Whether the file begins as a JPEG or PNG picture does.

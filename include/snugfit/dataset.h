@@ -41,6 +41,8 @@ class Dataset {
   // The names of the classes, by their number in "y", if the data has any. A model's own names
   // decide which of its outputs each one is.
   virtual std::span<const std::string> labels() const { return {}; }
+  // For a table: the columns that make up "x".
+  virtual std::span<const std::string> feature_names() const { return {}; }
   // For pictures: how "x" was scaled, and how many files among them were none.
   virtual std::optional<PixelScaling> pixel_scaling() const { return std::nullopt; }
   virtual int64_t skipped_files() const { return 0; }

@@ -64,6 +64,7 @@ class Model {
   std::vector<std::string> labels() const;
   // For the first input, if the file says.
   std::optional<PixelScaling> pixel_scaling() const;
+  std::vector<std::string> feature_names() const;  // the columns of a table that it takes
 
   ModelSummary Inspect(const InputShapes& shapes = {}) const;
 
@@ -79,6 +80,7 @@ class Model {
   Model WithClasses(int64_t classes, uint64_t seed = 0, const InputShapes& shapes = {}) const;
   // These are saved with the model.
   Model WithLabels(std::span<const std::string> labels) const;
+  Model WithFeatureNames(std::span<const std::string> names) const;
   Model WithPixelScaling(const PixelScaling& scaling) const;
   // With the caller's implementation of the TFLite or Circle custom operator `code`.
   Model WithOperator(const std::string& code, const CustomOperator& definition) const;

@@ -74,6 +74,10 @@ std::vector<std::string> ClassNames(const Model& model, const Dataset& data) {
 Model DescribedBy(const Dataset& data, Model model) {
   const std::optional<PixelScaling> scaling = data.pixel_scaling();
   if (scaling && scaling != model.pixel_scaling()) model = model.WithPixelScaling(*scaling);
+  if (const Names features = data.feature_names();
+      !features.empty() && !std::ranges::equal(features, model.feature_names())) {
+    model = model.WithFeatureNames(features);
+  }
   if (data.labels().empty() || !model.labels().empty()) return model;
   const std::vector<std::string> names = NamesToAdopt(model, data.labels());
   return names.empty() ? model : model.WithLabels(names);

@@ -75,7 +75,8 @@ TableSettings TableSettingsFor(const Model& model, const DataOptions& options) {
   return {options.label_columns,
           options.ignored_columns,
           options.decimal_mark,
-          {takes_reals ? DType::kFloat32 : input.type.dtype, shape}};
+          {takes_reals ? DType::kFloat32 : input.type.dtype, shape},
+          model.feature_names()};
 }
 
 bool IsTable(const std::string& path, const DataOptions& options) {

@@ -1,4 +1,4 @@
-// What a Model says of its classes and its pixels.
+// What a Model says of its classes and its input.
 
 #include "api/output_kind.h"
 #include "base/fail.h"
@@ -21,6 +21,27 @@ int64_t DeclaredClasses(const Model& model) {
   return model.outputs().empty() ? 0 : ClassesIn(model.outputs()[0].type.shape, model.format());
 }
 
+// Without the empty ones at the end, down to `least`.
+std::vector<std::string> LinesOf(const std::optional<std::string>& text, int64_t least = 0) {
+  if (!text) return {};
+  std::vector<std::string> lines = SplitText(*text, '\n');
+  for (std::string& line : lines) {
+    if (line.ends_with('\r')) line.pop_back();
+  }
+  while (std::ssize(lines) > least && lines.back().empty()) lines.pop_back();
+  return lines;
+}
+
+std::string AsLines(std::span<const std::string> names) {
+  std::string lines;
+  for (const std::string& name : names) {
+    if (name.find_first_of("\r\n") != std::string::npos)
+      Reject("the name '{}' has a line break", name);
+    lines.append(name).push_back('\n');
+  }
+  return lines;
+}
+
 }  // namespace
 
 int64_t Model::classes() const {
@@ -34,13 +55,8 @@ int64_t Model::classes() const {
 }
 
 std::vector<std::string> Model::labels() const {
-  std::vector<std::string> labels =
-      SplitText(file_->ReadAnnotations(signature_).labels.value_or(""), '\n');
-  for (std::string& label : labels) {
-    if (label.ends_with('\r')) label.pop_back();
-  }
   const int64_t declared = DeclaredClasses(*this);
-  while (std::ssize(labels) > declared && labels.back().empty()) labels.pop_back();
+  std::vector<std::string> labels = LinesOf(file_->ReadAnnotations(signature_).labels, declared);
   // Those of a detector, or of a head that another tool replaced, name something else.
   if (declared > 0 && std::ssize(labels) != declared) return {};
   return labels;
@@ -50,19 +66,22 @@ std::optional<PixelScaling> Model::pixel_scaling() const {
   return file_->ReadAnnotations(signature_).pixels;
 }
 
+std::vector<std::string> Model::feature_names() const {
+  return LinesOf(file_->ReadAnnotations(signature_).feature_names);
+}
+
 Model Model::WithLabels(std::span<const std::string> labels) const {
   if (!labels.empty() && classes() > 0 && std::ssize(labels) != classes()) {
     Reject("{} labels were given, but the model has {} classes", labels.size(), classes());
   }
-  std::string lines;
-  for (const std::string& label : labels) {
-    if (label.find_first_of("\r\n") != std::string::npos) {
-      Reject("the label '{}' has a line break", label);
-    }
-    lines.append(label).push_back('\n');
-  }
   Model model = *this;
-  model.file_ = file_->WithAnnotations(signature_, {.labels = std::move(lines)});
+  model.file_ = file_->WithAnnotations(signature_, {.labels = AsLines(labels)});
+  return model;
+}
+
+Model Model::WithFeatureNames(std::span<const std::string> names) const {
+  Model model = *this;
+  model.file_ = file_->WithAnnotations(signature_, {.feature_names = AsLines(names)});
   return model;
 }
 

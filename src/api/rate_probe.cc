@@ -4,29 +4,116 @@
 #include <cstdio>
 #include <cstdlib>
 
-namespace snugfit {
+#include "graph/ops/attention.h"
+#include "graph/ops/matmul.h"
+#include "graph/ops/softmax.h"
 
-double UsualRate(const TrainingStep& step) { return step.options().optimizer ? 1e-3 : 3e-3; }
+namespace snugfit {
+namespace {
+
+// Where a ramp breaks down depends on its pace, so the pace is fixed unless the run is short.
+constexpr int64_t kMostRampSteps = 24;
+constexpr int64_t kLeastRampSteps = 8;
+// A step of the ramp also evaluates its batch, and the two cost about 1.4 steps.
+constexpr int64_t kRunStepsPerRampStep = 14;
+
+// How far under the rate that broke the ramp a whole run does best.
+constexpr double kMarginWhenLearning = 8;
+constexpr double kMarginWhenRefining = 32;
+constexpr double kAccuracyOfGoodModel = 0.7;
+
+bool HasAttention(const Graph& graph) {
+  const std::vector<bool> varies = DependsOnInputs(graph);
+  bool has_softmax = false;
+  return std::ranges::any_of(graph.nodes, [&](const Node& node) {
+    has_softmax |= node.op.As<op::Softmax>() != nullptr;
+    return node.op.As<op::Attention>() != nullptr ||
+           (has_softmax && node.op.As<op::MatMul>() != nullptr && varies[node.inputs[0]] &&
+            varies[node.inputs[1]]);
+  });
+}
+
+bool IsMatrix(const Shape& shape) {
+  return std::ranges::count_if(shape, [](int64_t size) { return size > 1; }) > 1;
+}
+
+bool IsGradientDescent(const TrainingStep& step) {
+  return step.options().optimizer == Optimizer::kSgd;
+}
+
+// What a ramp did to the loss of each batch, as a share of that under the file's weights.
+class LossShares {
+ public:
+  // Returns whether training still holds together.
+  bool Add(double before, double now) {
+    constexpr double kMemory = 0.5;
+    before_ = kMemory * before_ + before;
+    now_ = kMemory * now_ + now;
+    const double share = now_ / before_;
+    lowest_ = std::min(lowest_, share);
+    return share <= lowest_ + 0.25;  // false for NaN too
+  }
+  bool gained() const { return lowest_ < 0.75; }
+
+ private:
+  double before_ = std::numeric_limits<double>::min();
+  double now_ = before_;
+  double lowest_ = 1;
+};
+
+}  // namespace
+
+double UsualRate(const TrainingStep& step) {
+  if (IsGradientDescent(step)) return 1e-3;
+  const Graph& graph = step.objective().graph;
+  const std::vector<TensorId>& ids = step.weights().ids();
+  const auto matrices =
+      std::ranges::count_if(ids, [&](TensorId id) { return IsMatrix(graph.tensors[id].type.shape); });
+  const bool is_one_layer = matrices <= 1 && ids.size() <= 2;
+  if (HasAttention(graph) && !is_one_layer) {
+    return matrices <= 1 ? 3e-3 : step.options().trainable.find("lora:") != std::string::npos ? 1e-3 : 1e-4;
+  }
+  const double rate = matrices <= 1 ? 0.1 : 3e-3;
+  return step.options().optimizer ? rate / 3 : rate;  // which has no warm-up
+}
 
 ProbedRate ProbeRate(TrainingStep& step, FunctionRef<SampleStream(int64_t)> epoch,
                      int64_t run_steps) {
-  const char* env = std::getenv("PROBE");
-  if (env == nullptr) return {UsualRate(step), 0};
-  double low, high;
-  int n;
-  std::sscanf(env, "%lf %lf %d", &low, &high, &n);
-  const int64_t batch = step.options().batch;
-  const int64_t per = epoch(0).order.size() / batch;
-  std::vector<Metrics> base;
-  for (int i = 0; i < n; ++i) base.push_back(step.Evaluate(epoch(i / per), i % per * batch, batch));
-  for (int i = 0; i < n; ++i) {
-    const double rate = low * std::pow(high / low, i / (n - 1.0));
-    const Metrics m = step.Run(epoch(i / per), i % per * batch, batch, rate);
-    std::fprintf(stderr, "PROBE %.2g %.3f %.3f %.2f\n", rate, base[i].loss, m.loss,
-                 base[i].accuracy.value_or(0));
+  const double usual = UsualRate(step);
+  const int64_t steps = std::min(kMostRampSteps, run_steps / kRunStepsPerRampStep);
+  if (steps < kLeastRampSteps || !step.is_pristine()) return {usual, 0};
+
+  const int64_t batch = std::min(step.options().batch, epoch(0).order.size());
+  const int64_t batches = epoch(0).order.size() / batch;
+  std::vector<Metrics> before;
+  double accuracy = 0;
+  for (int64_t i = 0; i < steps; ++i) {
+    before.push_back(step.Evaluate(epoch(i / batches), i % batches * batch, batch));
+    accuracy += before.back().accuracy.value_or(1) / static_cast<double>(steps);
+  }
+
+  // Plain descent has no scale of its own, so its ramp is wider.
+  const double span = IsGradientDescent(step) ? 1000 : 30;
+  LossShares shares;
+  double rate = 0;
+  int64_t taken = 0;
+  try {
+    for (bool holds = true; holds && taken < steps; ++taken) {
+      rate = usual * std::pow(span, 2.0 * static_cast<double>(taken) / (steps - 1.0) - 1);
+      const Metrics now = step.Run(epoch(taken / batches), taken % batches * batch, batch, rate);
+      holds = shares.Add(before[taken].loss, now.loss);
+      if (std::getenv("PROBE")) std::fprintf(stderr, "%.2g:%.2f ", rate, now.loss / before[taken].loss);
+    }
+  } catch (const Error&) {
+    // The loss overflowed. Any other fault comes again in the run, which reports it.
+  } catch (...) {
+    step.Restart();
+    throw;
   }
   step.Restart();
-  return {UsualRate(step), run_steps};
+  const bool refines = !shares.gained() && accuracy >= kAccuracyOfGoodModel;
+  if (std::getenv("PROBE")) std::fprintf(stderr, "\nusual %g broke %g refines %d acc %.2f\n", usual, rate, refines, accuracy);
+  return {rate / (refines ? kMarginWhenRefining : kMarginWhenLearning), taken};
 }
 
 }  // namespace snugfit

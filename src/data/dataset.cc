@@ -24,13 +24,16 @@ class StoredDataset final : public Dataset {
     for (const auto& [name, array] : arrays) {
       columns_.push_back({name, array.type});
       arrays_.push_back(array);
-      if (array.labels) labels_ = *array.labels;
+      if (array.names) (name == "y" ? labels_ : feature_names_) = *array.names;
     }
   }
 
   const std::vector<Column>& columns() const override { return columns_; }
   std::span<const std::string> labels() const override { return labels_; }
-  int64_t working_bytes() const override { return HeapBytesOf(labels_); }
+  std::span<const std::string> feature_names() const override { return feature_names_; }
+  int64_t working_bytes() const override {
+    return HeapBytesOf(labels_) + HeapBytesOf(feature_names_);
+  }
 
   void Read(int column, int64_t first, int64_t count, DType dtype, void* target) const override {
     RequireElements(*this, column, first, count);
@@ -41,6 +44,7 @@ class StoredDataset final : public Dataset {
   std::vector<Column> columns_;
   std::vector<StoredArray> arrays_;
   std::span<const std::string> labels_;
+  std::span<const std::string> feature_names_;
 };
 
 StoredArray OpenLabels(const std::string& path) {

@@ -14,12 +14,16 @@ constexpr int64_t kLongestLabel = 255;
 
 }  // namespace
 
+bool IsStorableName(std::string_view name) {
+  return !name.empty() && std::ssize(name) <= kLongestLabel &&
+         name.find_first_of("\r\n") == std::string::npos && IsUtf8(name);
+}
+
 void RequireLabel(std::string_view name) {
+  if (IsStorableName(name)) return;
   if (name.empty()) Reject("a label is empty");
-  if (std::ssize(name) > kLongestLabel || name.find_first_of("\r\n") != std::string::npos) {
-    Reject("the label '{:.40}' is not one line of at most {} bytes", name, kLongestLabel);
-  }
   if (!IsUtf8(name)) Reject("the label '{}' is not in UTF-8; save the data in that encoding", name);
+  Reject("the label '{:.40}' is not one line of at most {} bytes", name, kLongestLabel);
 }
 
 int64_t HeapBytesOf(std::span<const std::string> names) {
@@ -47,7 +51,7 @@ StoredArray LabelWriter::Finish(Shape shape) {
     (*names)[entry.mapped()] = std::move(entry.key());
   }
   StoredArray array = array_.Finish(std::move(shape));
-  array.labels = std::move(names);
+  array.names = std::move(names);
   return array;
 }
 

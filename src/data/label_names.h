@@ -8,7 +8,9 @@
 
 namespace snugfit {
 
-// Throws unless a model's file can hold the name: one line of UTF-8.
+// Whether a model's file can hold the name: one line of UTF-8.
+bool IsStorableName(std::string_view name);
+// Throws unless it can.
 void RequireLabel(std::string_view name);
 
 int64_t HeapBytesOf(std::span<const std::string> names);

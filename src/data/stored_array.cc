@@ -2,11 +2,11 @@
 
 #include <algorithm>
 #include <array>
-#include <cstring>
 
 #include "base/arithmetic.h"
 #include "base/convert.h"
 #include "data/fortran_order.h"
+#include "data/widen_pixels.h"
 
 namespace snugfit {
 namespace {
@@ -16,18 +16,6 @@ constexpr int64_t kChunkBytes = 16 * kKiB;
 
 void SwapBytes(std::span<std::byte> elements, int64_t size) {
   for (auto at = elements.begin(); at != elements.end(); at += size) std::reverse(at, at + size);
-}
-
-// Pixels are most of what is ever read. Blocks of a fixed length make -O2 vectorise the loop.
-void WidenPixels(const std::byte* __restrict pixels, std::byte* __restrict floats, int64_t count) {
-  constexpr int64_t kBlock = 16;
-  for (; count >= kBlock; count -= kBlock, pixels += kBlock, floats += kBlock * sizeof(float)) {
-    for (int64_t i = 0; i < kBlock; ++i) {
-      const float value = static_cast<uint8_t>(pixels[i]);
-      std::memcpy(floats + i * sizeof(float), &value, sizeof(float));
-    }
-  }
-  ConvertElements(DType::kUint8, pixels, DType::kFloat32, floats, count);
 }
 
 }  // namespace

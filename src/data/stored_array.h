@@ -11,8 +11,8 @@ struct StoredArray {
   TensorType type;
   SharedBytes bytes;
   bool big_endian = false;
-  // For class numbers that stand for names: those, by number.
-  std::shared_ptr<const std::vector<std::string>> labels;
+  // Of the classes that the numbers in "y" stand for, or of the columns that make up "x".
+  std::shared_ptr<const std::vector<std::string>> names;
 
   // Converts `count` elements, from position `first`. Safe from several threads, and does not
   // allocate. The caller checks the range.

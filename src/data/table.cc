@@ -1,6 +1,7 @@
 #include "data/table.h"
 
 #include <cmath>
+#include <set>
 
 #include "base/convert.h"
 #include "base/csv.h"
@@ -71,6 +72,7 @@ class TableParser {
       }
       inputs_.push_back(column);
     }
+    FollowFeatureNames();
   }
 
   NamedArrays Parse() {
@@ -102,7 +104,9 @@ class TableParser {
     }
     if (count == 0) Reject("{} has no rows under its header, on line {}", path_, header_.line);
     shape.insert(shape.begin(), count);
-    return {{"x", x.Finish(shape)},
+    StoredArray features = x.Finish(shape);
+    features.names = FeatureNames();
+    return {{"x", features},
             {"y", has_names
                       ? names.Finish({count})
                       : (all_whole ? whole_values : values).Finish({count, std::ssize(targets_)})}};
@@ -133,13 +137,44 @@ class TableParser {
     return columns;
   }
 
+  // Columns that were moved or added since the model was tuned would feed it the wrong numbers.
+  void FollowFeatureNames() {
+    std::multimap<std::string, size_t> by_name;
+    for (const size_t column : inputs_) by_name.emplace(Lowercase(header_.fields[column]), column);
+    const auto count = [&](const std::string& name) { return by_name.count(Lowercase(name)); };
+    if (std::ranges::none_of(settings_.feature_names, count)) return;
+    inputs_.clear();
+    for (const std::string& name : settings_.feature_names) {
+      if (count(name) != 1) {
+        Reject("the model takes a column '{}', and {} has {} of that name for its input", name,
+               path_, count(name));
+      }
+      inputs_.push_back(by_name.find(Lowercase(name))->second);
+    }
+  }
+
+  std::vector<std::string> InputNames() const {
+    std::vector<std::string> names;
+    names.reserve(inputs_.size());
+    for (const size_t column : inputs_) names.push_back(header_.fields[column]);
+    return names;
+  }
+
+  // Null if they could not be found again by their names.
+  std::shared_ptr<const std::vector<std::string>> FeatureNames() const {
+    auto names = std::make_shared<const std::vector<std::string>>(InputNames());
+    std::set<std::string> seen;
+    const auto is_usable = [&](const std::string& name) {
+      return IsStorableName(name) && seen.insert(Lowercase(name)).second;
+    };
+    return std::ranges::all_of(*names, is_usable) ? names : nullptr;
+  }
+
   Shape SampleShape() const {
     const Shape& shape = settings_.sample.shape;
     if (std::ranges::count(shape, -1) > 0) return {std::ssize(inputs_)};
     if (ElementCount(shape) == std::ssize(inputs_)) return shape;
-    std::vector<std::string> names;
-    names.reserve(inputs_.size());
-    for (const size_t column : inputs_) names.push_back(header_.fields[column]);
+    const std::vector<std::string> names = InputNames();
     Reject("the model takes {} numbers, but {} has {} columns beside the label: {}{}",
            ElementCount(shape), path_, names.size(), QuoteSome(names),
            ElementCount(shape) < std::ssize(names) ? "; --ignore leaves one out" : "");

@@ -14,6 +14,8 @@ struct TableSettings {
   std::optional<char> decimal_mark;
   // Of one row's inputs. With an open axis, they are a vector of any length.
   TensorType sample;
+  // The columns that the model was tuned on. A table with none of them is taken in its own order.
+  std::vector<std::string> feature_names;
 };
 
 // Parses a CSV file once, into spill files: "x" and "y".

@@ -12,6 +12,7 @@ namespace snugfit {
 struct Annotations {
   std::optional<std::string> labels;  // a line for each class; empty to remove them
   std::optional<PixelScaling> pixels;
+  std::optional<std::string> feature_names;  // a line for each number of the input
 };
 
 // A file's labels are read whole. This holds those of any vocabulary.

@@ -195,6 +195,7 @@ class IntegerFuser {
     const auto* stored = weights.ProducedBy<op::Dequantize>();
     if (stored == nullptr || !IsByte(weights.operand(0).dtype()) || !IsFixed(weights) ||
         !(stored->quantization.per_tensor() || stored->quantization.axis == -weights.rank()) ||
+        x.integers.type().elements() == 0 ||
         weights.type().elements() / weights.dim(0) > op::IntegerConv::kMaxDepth) {
       return std::nullopt;
     }

@@ -128,11 +128,11 @@ std::vector<bool> ReachesLayers(const Graph& graph) {
 
 }  // namespace
 
-std::map<TensorId, RangeLimit> FindRangeLimits(const Graph& graph,
+std::map<TensorId, op::Clamp> FindRangeLimits(const Graph& graph,
                                                const QuantizedTensors& tensors) {
   const std::vector<bool> reaches_layer = ReachesLayers(graph);
   SureBounds sure(graph);
-  std::map<TensorId, RangeLimit> clamps;
+  std::map<TensorId, op::Clamp> clamps;
   for (const Node& node : graph.nodes) {
     if (node.inputs.empty() || node.outputs.size() != 1) continue;
     const TensorId output = node.outputs[0];
@@ -144,7 +144,8 @@ std::map<TensorId, RangeLimit> FindRangeLimits(const Graph& graph,
     // A sigmoid's range ends a step short of 1.
     const float slack = 1.5F * tensor->quantization.scales[0];
     if (bounds.low >= low - slack && bounds.high <= high + slack) continue;
-    clamps[output] = {{low, high}, tensor->pin == Pin::kInterface || !reaches_layer[output]};
+    // Between layers a limit is an activation. Elsewhere what is cut off has to come back.
+    clamps[output] = {low, high, tensor->pin == Pin::kInterface || !reaches_layer[output]};
     bounds = Within(bounds, low, high);
   }
   return clamps;

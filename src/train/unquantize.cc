@@ -90,12 +90,7 @@ class Unquantizer {
     const QuantizedTensor* tensor = tensors_.Find(quantize.origin);
     if (tensor == nullptr) return RefuseUnlessAll(node);
     if (const auto limit = limits_.find(node.outputs[0]); limit != limits_.end()) {
-      const Value clamped = graph_.ApplyOne(limit->second.clamp, {real});
-      const float step = tensor->quantization.scales[0];
-      // Rounding has no gradient, so taking off the excess in whole steps leaves it as it is.
-      real = limit->second.lets_gradient_pass && !measures_ && step > 0
-                 ? real + Unary(UnaryKind::kRound, (clamped - real) * (1 / step)) * step
-                 : clamped;
+      real = graph_.ApplyOne(limit->second, {real});
     }
     reals_.emplace(node.outputs[0], std::pair(real, tensor));
     if (!measures_ || tensor->pin != Pin::kNone || real.type().elements() == 0) return;
@@ -170,7 +165,7 @@ class Unquantizer {
   const Origins* trained_;
   bool measures_;
   // These three go by the ids from before the rewriting.
-  std::map<TensorId, RangeLimit> limits_;
+  std::map<TensorId, op::Clamp> limits_;
   std::vector<bool> tuned_;        // whether training changes it
   std::vector<bool> meets_tuned_;  // whether a node that training changes reads it
   std::map<TensorId, std::pair<Value, const QuantizedTensor*>> reals_;

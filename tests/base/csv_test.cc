@@ -65,6 +65,13 @@ TEST(CsvReader, ReadsAcrossItsBuffer) {
   }
 }
 
+TEST(CsvReader, ReadsUtf16AcrossItsBuffer) {
+  constexpr int kRows = 40'000;  // of three units, so that a buffer ends within a surrogate pair
+  std::string text = "\xFF\xFE";
+  for (int i = 0; i < kRows; ++i) text.append("\x3C\xD8\x32\xDF\n\0", 6);
+  EXPECT_EQ(ReadFields(text), Table(kRows, {"\U0001F332"}));
+}
+
 TEST(CsvReader, RefusesBrokenText) {
   EXPECT_TRUE(IsRejected([] { ReadRows("a,b\n\"c,d\ne,f\n"); }, {"line 2", "never closed"}));
   EXPECT_TRUE(IsRejected([] { ReadRows("a,b\n\"c,d\n\"e\",f\n"); }, {"line 2", "out of place"}));

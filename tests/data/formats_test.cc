@@ -28,6 +28,12 @@ TEST(Npy, ReadsEveryVersion) {
   }
 }
 
+TEST(Npz, TakesStringsInYForLabels) {
+  const auto dataset = OpenDataset(FixturePath("text_labels.npz"));
+  EXPECT_THAT(dataset->labels(), ElementsAre("coat", "bag"));
+  EXPECT_EQ(ReadAll(*dataset).at("y"), Counting({2}, DType::kInt32));
+}
+
 TEST(Npy, ReadsEveryTypeInBothByteOrders) {
   const auto arrays = ReadAll(*OpenDataset(FixturePath("types.npz")));
   ASSERT_EQ(arrays.size(), 24);

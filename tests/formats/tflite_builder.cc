@@ -31,6 +31,14 @@ int TfliteBuilder::Constant(const std::string& name, const Array& content) {
   return Tensor(name, {content.shape().begin(), content.shape().end()}, Buffer(content), type);
 }
 
+int TfliteBuilder::Quantized(const std::string& name, const Ints& shape, float scale, int buffer,
+                             fb::TensorType type) {
+  const std::vector scales = {scale};
+  const auto table = fb::CreateQuantizationDirect(builder_, nullptr, nullptr, &scales);
+  tensors_.push_back(fb::CreateTensorDirect(builder_, &shape, type, buffer, name.c_str(), table));
+  return static_cast<int>(tensors_.size() - 1);
+}
+
 void TfliteBuilder::AddOperator(fb::Builtin code, const Ints& inputs, const Ints& outputs,
                                 fb::Options kind, flatbuffers::Offset<void> options) {
   const auto short_code = static_cast<int8_t>(std::min(static_cast<int>(code), 127));

@@ -44,7 +44,7 @@ def as_argument(value):
         return str(value).encode()
     if isinstance(value, np.ndarray):
         return c.c_void_p(value.ctypes.data)
-    if isinstance(value, c.Structure | c.c_uint32 | c.c_char_p | c.c_void_p):
+    if isinstance(value, c.Structure | c.c_uint32 | c.c_char_p):
         return c.byref(value)
     return c.c_float(value) if isinstance(value, float) else value
 

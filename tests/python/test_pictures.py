@@ -1,7 +1,9 @@
 """Pictures reach a model as Pillow would give them, and a folder of them trains like its arrays."""
 
 import itertools
+import struct
 import zipfile
+import zlib
 
 import numpy as np
 import pytest
@@ -102,6 +104,28 @@ def test_sixteen_bits_are_scaled_to_eight(seen, tmp_path):
     grey = np.array(picture(WIDTH, HEIGHT, "L"))
     Image.fromarray(grey.astype(np.uint16) * 257).save(tmp_path / "deep.png")
     np.testing.assert_array_equal(seen(tmp_path / "deep.png")[..., 0], grey)
+
+
+def test_an_interlaced_png(seen, tmp_path):
+    """Pillow reads them but writes none."""
+
+    def chunk(content):
+        return (
+            struct.pack(">I", len(content) - 4) + content + struct.pack(">I", zlib.crc32(content))
+        )
+
+    pixels = np.array(picture(53, 35))
+    passes = [(0, 0, 8, 8), (0, 4, 8, 8), (4, 0, 8, 4), (0, 2, 4, 4), (2, 0, 4, 2), (0, 1, 2, 2)]
+    rows = [
+        b"\0" + row.tobytes()
+        for top, left, down, across in [*passes, (1, 0, 2, 1)]
+        for row in pixels[top::down, left::across]
+    ]
+    header = b"IHDR" + struct.pack(">II5B", 53, 35, 8, 2, 0, 0, 1)
+    chunks = map(chunk, [header, b"IDAT" + zlib.compress(b"".join(rows)), b"IEND"])
+    path = tmp_path / "a.png"
+    path.write_bytes(b"\x89PNG\r\n\x1a\n" + b"".join(chunks))
+    np.testing.assert_allclose(seen(path), as_pillow_reads(path), atol=1)
 
 
 @pytest.mark.parametrize("name", ["a.jpg", "a.png"])

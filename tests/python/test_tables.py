@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+from onnx_tools import normal, write_model
 from tflite_builder import weights_of
 from tflite_tools import run_litert
 from training_tools import perceptron, save
@@ -81,6 +82,26 @@ def test_every_way_to_save_arrays_trains_alike(snugfit, tuned_on, tmp_path):
             np.save(tmp_path / name, array)
         assert tuned_on(tmp_path / "x.npy", "--labels", tmp_path / "y.npy") == expected, x_type
     assert snugfit("inspect", tmp_path / "tuned.tflite")["labels"] == NAMES
+
+
+@pytest.mark.parametrize("suffix", ["tflite", "onnx"])
+def test_a_tuned_model_finds_its_columns_by_name(snugfit, model, tmp_path, suffix):
+    if suffix == "onnx":
+        text = "(float[1,3] x) => (float[1,3] y) { y = MatMul(x, w) }"
+        model = write_model(tmp_path / "model.onnx", text, {"w": normal(3, 3)})
+    rows = [line.split(";") for line in table(";").splitlines()]
+
+    def columns(*order, header=HEADER):
+        lines = [";".join([*row, "7"][i] for i in order) for row in [header, *rows[1:]]]
+        (tmp_path / "data.csv").write_text("\n".join(lines))
+        return ["--data", tmp_path / "data.csv", "--label", "kind"]
+
+    snugfit("train", model, *columns(0, 1, 2, 3), "--steps", 0, "--out", model)
+    assert snugfit("inspect", model)["feature_names"] == HEADER[:3]
+    expected = snugfit("eval", model, "--data", save(tmp_path / "data.npz", x=X, y=Y))
+    assert snugfit("eval", model, *columns(3, 2, 4, 0, 1)) == expected
+    assert snugfit("eval", model, *columns(0, 1, 2, 3, header=[*"abc", "kind"])) == expected
+    assert "takes a column 'age'" in snugfit.fails("eval", model, *columns(0, 1, 4, 3))
 
 
 def test_several_columns_are_values_to_predict(snugfit, tmp_path):

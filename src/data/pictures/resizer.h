@@ -34,16 +34,19 @@ class Resizer {
     std::vector<float> weights;
   };
 
-  template <int kChannels>
-  void Narrow(const uint8_t* pixels);
+  // `Pixel` holds a pixel's channels, and perhaps a lane to spare.
+  template <class Pixel>
+  void Narrow();
   const float* UprightPixel(int64_t y, int64_t x) const;
 
   DecodedRows source_;
   PictureForm form_;
   Taps down_;
   Taps across_;
-  std::vector<float> narrowed_;  // the latest row
-  std::vector<float> sums_;
+  // The latest row, before and after. Both have room for a vector that starts at their last pixel.
+  std::vector<float> widened_;
+  std::vector<float> narrowed_;
+  std::vector<float> sums_;  // rows as long as `narrowed_`
 };
 
 }  // namespace snugfit

@@ -140,7 +140,9 @@ class Package final : public ModelFile {
     const auto at = [&](Port port) {
       return port.position == 0 ? models_[port.model].ReadAnnotations(signature) : Annotations{};
     };
-    return {at(Annotated(manifest_.outputs)).labels, at(Annotated(manifest_.inputs)).pixels};
+    Annotations annotations = at(Annotated(manifest_.inputs));
+    annotations.labels = at(Annotated(manifest_.outputs)).labels;
+    return annotations;
   }
 
   // A model has no place for those of a port other than its first.
@@ -152,7 +154,10 @@ class Package final : public ModelFile {
       models[port.model] = models[port.model].CopyWithAnnotations(signature, part);
     };
     if (change.labels) annotate(Annotated(manifest_.outputs), {.labels = change.labels});
-    if (change.pixels) annotate(Annotated(manifest_.inputs), {.pixels = change.pixels});
+    if (change.pixels || change.feature_names) {
+      annotate(Annotated(manifest_.inputs),
+               {.pixels = change.pixels, .feature_names = change.feature_names});
+    }
     return std::make_unique<Package>(folder_, manifest_, std::move(models));
   }
 

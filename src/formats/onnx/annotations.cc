@@ -13,6 +13,7 @@ namespace snugfit::onnx {
 namespace {
 
 constexpr std::string_view kLabelsKey = "labels";
+constexpr std::string_view kFeaturesKey = "feature_names";
 constexpr std::string_view kMeanKey = "pixel_mean";
 constexpr std::string_view kDeviationKey = "pixel_std";
 
@@ -63,7 +64,8 @@ void SetProperty(WirePatch& patch, std::string_view key, std::string_view value)
 
 Annotations ReadAnnotations(const Model& model) {
   WireReader reader(model.bytes);
-  Annotations annotations{ReadProperty(reader, kLabelsKey)};
+  Annotations annotations{.labels = ReadProperty(reader, kLabelsKey),
+                          .feature_names = ReadProperty(reader, kFeaturesKey)};
   PixelScaling pixels{ReadNumbers(reader, kMeanKey), ReadNumbers(reader, kDeviationKey)};
   if (!pixels.mean.empty() && !pixels.deviation.empty()) annotations.pixels = std::move(pixels);
   return annotations;
@@ -72,6 +74,7 @@ Annotations ReadAnnotations(const Model& model) {
 SharedBytes Annotate(const Model& model, const Annotations& change) {
   WirePatch patch(model.bytes);
   if (change.labels) SetProperty(patch, kLabelsKey, *change.labels);
+  if (change.feature_names) SetProperty(patch, kFeaturesKey, *change.feature_names);
   if (change.pixels) {
     SetProperty(patch, kMeanKey, fmt::format("{}", fmt::join(change.pixels->mean, ",")));
     SetProperty(patch, kDeviationKey, fmt::format("{}", fmt::join(change.pixels->deviation, ",")));

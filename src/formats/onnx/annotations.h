@@ -3,8 +3,8 @@
 #include "formats/annotations.h"
 #include "formats/onnx/model.h"
 
-// In the model's metadata_props: "labels", a line for each class, and "pixel_mean" and "pixel_std",
-// numbers with commas between them.
+// In the model's metadata_props: "labels" and "feature_names", a line for each, and "pixel_mean"
+// and "pixel_std", numbers with commas between them.
 
 namespace snugfit::onnx {
 

@@ -92,7 +92,16 @@ class HeadEditor {
     const QuantizedIndex::Entry* entry = EntryAt(use);
     if (entry == nullptr) return FindSource(model_, use);
     const int tensor = model_.variables[entry->variable].tensor;
-    return tensor == kNone ? std::nullopt : std::optional(Source{tensor, CodeOf(entry->dtype)});
+    if (tensor != kNone) return Source{tensor, CodeOf(entry->dtype)};
+    const std::optional<Use> floats = FloatsBehind(*entry);
+    return floats ? FindSource(model_, *floats) : std::nullopt;
+  }
+
+  // Where the integers are made from floats as the model runs.
+  std::optional<Use> FloatsBehind(const QuantizedIndex::Entry& entry) const {
+    const int maker = model_.variables[entry.variable].producer;
+    const bool quantizes = maker != kNone && model_.nodes[maker].op.ends_with("QuantizeLinear");
+    return quantizes ? std::optional(Use{maker, 0}) : std::nullopt;
   }
 
   // The layer's output, after whatever only rescales it.
@@ -142,8 +151,14 @@ class HeadEditor {
       integers.quantization = BiasScales(input->quantization.scales[0], weight_scales_);
       integers.bytes = CopyBytes(values.Cast(entry.dtype).bytes());
     }
-    Requantize(model_, quantized_, entry, {use.node}, integers.quantization,
-               NewTensor{{entry.dtype, values.shape()}, integers.bytes}, editor_);
+    if (const std::optional<Use> floats = FloatsBehind(entry)) {
+      Set(*floats, values, FindSource(model_, *floats).value());
+      Requantize(model_, quantized_, entry, {}, integers.quantization, std::nullopt, editor_);
+      editor_.DropNotes(entry.variable);
+    } else {
+      Requantize(model_, quantized_, entry, {use.node}, integers.quantization,
+                 NewTensor{{entry.dtype, values.shape()}, integers.bytes}, editor_);
+    }
     if (quantized_.DequantizedAt(use) != nullptr) editor_.DropNotes(VariableAt(model_, use));
   }
 

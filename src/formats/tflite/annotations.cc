@@ -12,6 +12,7 @@ namespace {
 constexpr std::string_view kMetadataName = "TFLITE_METADATA";
 // What label files are called by custom, even where no metadata names them.
 constexpr const char* kLabelFile = "labels.txt";
+constexpr const char* kFeatureFile = "features.txt";
 // A root offset, the identifier, a vtable without fields, and a table that points back at it.
 constexpr std::string_view kEmptyMetadata = {"\x0C\0\0\0M001\4\0\4\0\4\0\0\0", 16};
 
@@ -51,11 +52,15 @@ bool HoldsLabels(const meta::PackedFile* file) {
          file->kind() == meta::FileKind::VALUE_LABELS;
 }
 
-std::string LabelFileOf(const meta::Subgraph& subgraph) {
-  for (const meta::PackedFile* file : Tables(OrEmpty(ItemAt(subgraph.outputs(), 0)).files())) {
+std::optional<std::string> NamesFileOf(const meta::Tensor* tensor) {
+  for (const meta::PackedFile* file : Tables(OrEmpty(tensor).files())) {
     if (HoldsLabels(file)) return Text(file->name());
   }
-  return kLabelFile;
+  return std::nullopt;
+}
+
+std::string LabelFileOf(const meta::Subgraph& subgraph) {
+  return NamesFileOf(ItemAt(subgraph.outputs(), 0)).value_or(kLabelFile);
 }
 
 // Patches the metadata as ModelEditor does the model, so that all else in it survives.
@@ -78,10 +83,24 @@ class MetadataEditor {
     std::string name = LabelFileOf(described());
     while (OtherOutputsUse(name)) name.insert(0, "new_");
     packed_[name] = labels;
-    if (!labels.empty()) files.push_back(AddLabelFile(name));
+    // The two labels of a lone score name its values, 0 and 1.
+    const bool lone_score = SizeFromEnd(subgraph_.outputs(), 0) == 1;
+    if (!labels.empty())
+      files.push_back(
+          AddFile(name, lone_score ? meta::FileKind::VALUE_LABELS : meta::FileKind::AXIS_LABELS));
     output_.references[meta::Tensor::VT_FILES] = patch_.AddReferences(files);
     output_.references[meta::Tensor::VT_STEPS] =
         patch_.AddReferences(StepsWithout(old, meta::StepOptions::ScoreCalibration));
+  }
+
+  void SetFeatureNames(const std::string& names) {
+    std::vector<Position> files;
+    for (const meta::PackedFile* file : Tables(OrEmpty(ItemAt(described().inputs(), 0)).files())) {
+      if (!HoldsLabels(file)) files.push_back(skeleton_.PositionOf(file));
+    }
+    packed_[kFeatureFile] = names;
+    if (!names.empty()) files.push_back(AddFile(kFeatureFile, meta::FileKind::AXIS_LABELS));
+    input_.references[meta::Tensor::VT_FILES] = patch_.AddReferences(files);
   }
 
   void SetPixels(const PixelScaling& pixels) {
@@ -154,13 +173,10 @@ class MetadataEditor {
     return steps;
   }
 
-  // The two labels of a lone score name its values, 0 and 1.
-  Position AddLabelFile(const std::string& name) {
-    const bool lone_score = SizeFromEnd(subgraph_.outputs(), 0) == 1;
+  Position AddFile(const std::string& name, meta::FileKind kind) {
     TableDraft file = TableDraft::Of<meta::PackedFile>(nullptr);
     file.references[meta::PackedFile::VT_NAME] = patch_.AddString(name);
-    file.numbers[meta::PackedFile::VT_KIND] = static_cast<uint8_t>(
-        lone_score ? meta::FileKind::VALUE_LABELS : meta::FileKind::AXIS_LABELS);
+    file.numbers[meta::PackedFile::VT_KIND] = static_cast<uint8_t>(kind);
     return patch_.AddTable(file);
   }
 
@@ -210,6 +226,9 @@ Annotations ReadAnnotations(const FlatModel& model, int subgraph) {
   const meta::Subgraph& described =
       OrEmpty(ItemAt(meta::GetModel(bytes.data())->subgraphs(), subgraph));
   Annotations annotations{ReadPackedFile(model.file(), LabelFileOf(described), kMostLabelBytes)};
+  if (const std::optional<std::string> file = NamesFileOf(ItemAt(described.inputs(), 0))) {
+    annotations.feature_names = ReadPackedFile(model.file(), *file, kMostLabelBytes);
+  }
   for (const meta::Step* step : Tables(OrEmpty(ItemAt(described.inputs(), 0)).steps())) {
     const meta::Normalization& numbers = OrEmpty(step->options_as_Normalization());
     if (numbers.mean() == nullptr || numbers.deviation() == nullptr) continue;
@@ -224,7 +243,9 @@ SharedBytes Annotate(const FlatModel& model, int subgraph, const Annotations& ch
   MetadataEditor editor(model, subgraph);
   if (change.labels) editor.SetLabels(*change.labels);
   if (change.pixels) editor.SetPixels(*change.pixels);
-  const bool adds = change.pixels || (change.labels && !change.labels->empty());
+  if (change.feature_names) editor.SetFeatureNames(*change.feature_names);
+  const bool adds =
+      change.pixels || change.feature_names || (change.labels && !change.labels->empty());
   const bool describes = adds || MetadataBytes(model) != kEmptyMetadata;
   return RepackFiles(describes ? WithMetadata(model, editor.Finish()) : model.file(),
                      editor.packed());

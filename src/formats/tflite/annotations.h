@@ -3,8 +3,8 @@
 #include "formats/annotations.h"
 #include "formats/tflite/flat_model.h"
 
-// As TFLite's metadata keeps them: the scaling as the input's normalisation, and the labels as a
-// file that the output names, in the zip archive after the model.
+// As TFLite's metadata keeps them: the scaling as the input's normalisation, and the names as files
+// that the input and the output refer to, in the zip archive after the model.
 
 namespace snugfit::tflite {
 

@@ -104,6 +104,8 @@ struct UnaryGrad {
 struct Clamp {
   float low = -kInfinity;
   float high = kInfinity;
+  // For the end of a number format's range: a value beyond it keeps a gradient that brings it back.
+  bool lets_return = false;
 
   std::string Name() const;
   Types Infer(const Types& inputs) const;

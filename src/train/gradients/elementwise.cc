@@ -47,12 +47,16 @@ void UnaryGradient(const op::Unary& unary, Backward& node) {
   node.gradients[0] = UnaryInputGradient(unary.kind, node.inputs[0], node.outputs[0], node.dy);
 }
 
+Value ZeroWhere(Value condition, Value x) { return Select(condition, Scalar(x, 0), x); }
+
 void ClampGradient(const op::Clamp& clamp, Backward& node) {
+  if (clamp.lets_return) {
+    const Value excess = node.inputs[0] - node.outputs[0];
+    return node.Give(0, ZeroWhere(Less(excess * node.dy, Scalar(excess, 0)), node.dy));
+  }
   const Value mask = node.Save(op::ClampMask{clamp}, node.outputs);
   node.Give(0, node.graph.ApplyOne(op::ApplyMask{}, {node.dy, mask}));
 }
-
-Value ZeroWhere(Value condition, Value x) { return Select(condition, Scalar(x, 0), x); }
 
 // Where 0 meets infinity the limit is taken to be 0, as in PyTorch.
 Value PowerDerivative(Value base, Value exponent, Value power, bool by_base) {

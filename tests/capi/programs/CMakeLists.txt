@@ -5,5 +5,5 @@ find_package(snugfit 0.1 REQUIRED)
 
 add_executable(series_in_c series.c)
 target_link_libraries(series_in_c PRIVATE snugfit::nnfw)
-add_executable(fine_tune fine_tune.cc)
-target_link_libraries(fine_tune PRIVATE snugfit::snugfit)
+add_executable(first_loss first_loss.cc)
+target_link_libraries(first_loss PRIVATE snugfit::snugfit)
