@@ -1,5 +1,13 @@
-cmake_minimum_required(VERSION 3.22)
+cmake_minimum_required(VERSION 4.4)
 project(snugfit VERSION 0.1.0 LANGUAGES C CXX)
+
+set(oldest_gcc 16)
+if(CMAKE_CROSSCOMPILING)
+  set(oldest_gcc 15)  # packaged cross compilers are a release behind
+endif()
+if(CMAKE_CXX_COMPILER_ID STREQUAL GNU AND CMAKE_CXX_COMPILER_VERSION VERSION_LESS oldest_gcc)
+  message(FATAL_ERROR "snugfit needs GCC ${oldest_gcc}, and this is ${CMAKE_CXX_COMPILER_VERSION}")
+endif()
 
 option(SNUGFIT_BUILD_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})
 option(SNUGFIT_SANITIZE "Build with AddressSanitizer and UndefinedBehaviorSanitizer" OFF)
@@ -9,9 +17,11 @@ option(SNUGFIT_CORE_ONLY "Build just what the kernel and runtime tests need, and
 if(NOT CMAKE_BUILD_TYPE)
   set(CMAKE_BUILD_TYPE Release)
 endif()
-set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_C_STANDARD 23)
+set(CMAKE_CXX_STANDARD 23)
 set(CMAKE_CXX_STANDARD_REQUIRED ON)
 set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_CXX_SCAN_FOR_MODULES OFF)  # there are none, and a scan would read each source twice
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 # The same objects go into programs and into shared libraries, which export only what they name.
 set(CMAKE_POSITION_INDEPENDENT_CODE ON)
@@ -61,7 +71,7 @@ target_link_libraries(snugfit_settings INTERFACE fmt::fmt nlohmann_json::nlohman
 
 add_library(snugfit STATIC)
 add_library(snugfit::snugfit ALIAS snugfit)
-target_compile_features(snugfit PUBLIC cxx_std_20)
+target_compile_features(snugfit PUBLIC cxx_std_23)
 target_include_directories(snugfit PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
 target_link_libraries(snugfit PRIVATE $<BUILD_INTERFACE:snugfit_settings>)
 

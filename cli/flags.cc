@@ -160,8 +160,7 @@ class Options {
 
   template <class T>
   CLI::Option* Optional(const std::string& name, std::optional<T>& value, const std::string& help) {
-    return command_.add_option_function<T>(
-        name, [&value](const T& given) { value = given; }, help);
+    return command_.add_option_function<T>(name, [&value](const T& given) { value = given; }, help);
   }
 
   void Size(const std::string& name, std::optional<int64_t>& bytes, const std::string& help) {

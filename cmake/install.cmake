@@ -47,7 +47,7 @@ endforeach()
 list(JOIN dependency_flags " " dependency_flags)
 install(TARGETS snugfit EXPORT cpp COMPONENT cpp INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
 install(DIRECTORY include/snugfit TYPE INCLUDE COMPONENT cpp)
-install_pkg_config(snugfit "Fine-tunes deployed models: the C++20 API" ${PROJECT_VERSION}
+install_pkg_config(snugfit "Fine-tunes deployed models: the C++ API" ${PROJECT_VERSION}
                    "-lsnugfit ${dependency_flags}" "" COMPONENT cpp)
 
 set(nnfw_cflags "-I\${includedir}/nnfw")

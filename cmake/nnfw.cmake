@@ -34,6 +34,9 @@ else()
 endif()
 compile_quickly(snugfit_nnfw)
 
+add_executable(call_overhead EXCLUDE_FROM_ALL bench/call_overhead.cc)
+target_link_libraries(call_overhead PRIVATE snugfit::nnfw snugfit::snugfit)
+
 # The tools spend their time in the library, so their own code needs no optimization. They take
 # files and errors from src/base, and everything else from the C API.
 file(GLOB tool_sources CONFIGURE_DEPENDS tools/onert/*.cc)

@@ -5,7 +5,7 @@ set -euo pipefail
 cd "$(dirname "${BASH_SOURCE[0]}")/.."
 
 BUILD_PACKAGES=(
-  cmake flatbuffers-compiler g++ ninja-build pkg-config
+  flatbuffers-compiler ninja-build pkg-config
   libcli11-dev libcsv-dev libflatbuffers-dev libfmt-dev libgmock-dev libgtest-dev libhwy-dev
   libjpeg-dev libminizip-dev libpng-dev libprotozero-dev nlohmann-json3-dev zlib1g-dev
 )

@@ -28,7 +28,7 @@ const WeightEdit* EditFor(std::span<const WeightEdit> edits, int origin, int rea
   const auto found = std::ranges::find_if(edits, [&](const WeightEdit& edit) {
     const std::vector<int>& readers = edit.parameter->readers;
     return edit.parameter->origin == origin &&
-           (readers.empty() || std::ranges::count(readers, reader) > 0);
+           (readers.empty() || std::ranges::contains(readers, reader));
   });
   return found == edits.end() ? nullptr : &*found;
 }

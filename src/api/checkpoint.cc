@@ -74,7 +74,7 @@ json ReadHeader(const ByteSource& file) {
       TextAt(header[kMetadata], "format") != kFormat) {
     Reject("it is not a snugfit checkpoint, or is damaged");
   }
-  const std::string& version = TextAt(header[kMetadata], "version");
+  const std::string version = TextAt(header[kMetadata], "version");
   if (version != kVersion) {
     Reject("its format has version {}, and this snugfit reads version {}", version, kVersion);
   }

@@ -152,8 +152,8 @@ class EpochLoop {
   void ChooseRate() {
     std::optional<double>& rate = step_.state.learning_rate;
     if (!rate) {
-      const ProbedRate probed = ProbeRate(
-          step_, [&](int64_t pass) { return Epoch(pass + 1); }, result_.choices.steps);
+      const ProbedRate probed =
+          ProbeRate(step_, [&](int64_t pass) { return Epoch(pass + 1); }, result_.choices.steps);
       rate = probed.rate;
       result_.choices.probe_steps = probed.steps;
     }

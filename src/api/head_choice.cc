@@ -55,7 +55,7 @@ int FeatureAxis(const Graph& graph, const Shape& shape, bool is_onnx) {
 std::optional<int> FindTokenMask(const Model& model, const Graph& graph, const Shape& features) {
   for (int input = 0; input < std::ssize(model.inputs()); ++input) {
     const TensorInfo& info = model.inputs()[input];
-    if ((info.name + info.alias).find("mask") != std::string::npos &&
+    if ((info.name + info.alias).contains("mask") &&
         graph.tensors[graph.inputs[input]].type.shape == Shape{features[0], features[1]}) {
       return input;
     }

@@ -25,7 +25,7 @@ rect:hover { stroke: #000; stroke-width: 1.5 }
 std::string Escape(std::string_view text) {
   std::string escaped;
   for (const char c : text) {
-    const bool special = std::string_view("&<>\"'").find(c) != std::string_view::npos;
+    const bool special = std::string_view("&<>\"'").contains(c);
     escaped += special ? fmt::format("&#{};", static_cast<int>(c)) : std::string(1, c);
   }
   return escaped;

@@ -29,8 +29,7 @@ std::vector<LayerSummary> SummarizeLayers(const Graph& graph, const QuantizedTen
     layer.name = node.origin.name;
     layer.output = graph.tensors[node.outputs[0]].type;
     const std::string name = node.op.Name();
-    if (layer.operations.size() < kLongestList &&
-        layer.operations.find(name) == std::string::npos) {
+    if (layer.operations.size() < kLongestList && !layer.operations.contains(name)) {
       layer.operations += (layer.operations.empty() ? "" : ", ") + name;
     }
   }

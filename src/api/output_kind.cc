@@ -19,7 +19,7 @@ bool IsHiddenActivation(const Op& op) {
   const auto* unary = op.As<op::Unary>();
   const auto* binary = op.As<op::Binary>();
   const auto* clamp = op.As<op::Clamp>();
-  return (unary != nullptr && std::ranges::count(kKinds, unary->kind) > 0) ||
+  return (unary != nullptr && std::ranges::contains(kKinds, unary->kind)) ||
          (binary != nullptr && binary->kind == BinaryKind::kPRelu) ||
          (clamp != nullptr && clamp->low == 0) || op.As<op::Normalize>() != nullptr;
 }

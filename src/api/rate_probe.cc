@@ -1,8 +1,6 @@
 #include "api/rate_probe.h"
 
 #include <cmath>
-#include <cstdio>
-#include <cstdlib>
 
 #include "graph/ops/attention.h"
 #include "graph/ops/matmul.h"
@@ -17,9 +15,6 @@ constexpr int64_t kLeastRampSteps = 8;
 // A step of the ramp also evaluates its batch, and the two cost about 1.4 steps.
 constexpr int64_t kRunStepsPerRampStep = 14;
 
-// How far under the rate that broke the ramp a whole run does best.
-constexpr double kMarginWhenLearning = 8;
-constexpr double kMarginWhenRefining = 32;
 constexpr double kAccuracyOfGoodModel = 0.7;
 
 bool HasAttention(const Graph& graph) {
@@ -61,20 +56,31 @@ class LossShares {
   double lowest_ = 1;
 };
 
+// Plain descent has no scale of its own, so the ramp is all there is to go by.
+double DescentRate(double breaking, bool refines) { return breaking / (refines ? 32 : 8); }
+
+// The rate at which one short ramp breaks varies threefold with its batches, so it counts as much
+// as the usual rate does, and no more.
+double AdamRate(double breaking, double usual, bool refines) {
+  if (refines) return std::min(usual / 10, breaking / 4);
+  return std::min(std::sqrt(usual * breaking / 5), breaking / 3);
+}
+
 }  // namespace
 
 double UsualRate(const TrainingStep& step) {
   if (IsGradientDescent(step)) return 1e-3;
   const Graph& graph = step.objective().graph;
   const std::vector<TensorId>& ids = step.weights().ids();
-  const auto matrices =
-      std::ranges::count_if(ids, [&](TensorId id) { return IsMatrix(graph.tensors[id].type.shape); });
+  const auto matrices = std::ranges::count_if(
+      ids, [&](TensorId id) { return IsMatrix(graph.tensors[id].type.shape); });
   const bool is_one_layer = matrices <= 1 && ids.size() <= 2;
   if (HasAttention(graph) && !is_one_layer) {
-    return matrices <= 1 ? 3e-3 : step.options().trainable.find("lora:") != std::string::npos ? 1e-3 : 1e-4;
+    if (matrices <= 1) return 3e-3;
+    return step.options().trainable.contains("lora:") ? 1e-3 : 1e-4;
   }
   const double rate = matrices <= 1 ? 0.1 : 3e-3;
-  return step.options().optimizer ? rate / 3 : rate;  // which has no warm-up
+  return step.options().optimizer ? rate / 3 : rate;  // a named optimizer has no warm-up
 }
 
 ProbedRate ProbeRate(TrainingStep& step, FunctionRef<SampleStream(int64_t)> epoch,
@@ -102,7 +108,6 @@ ProbedRate ProbeRate(TrainingStep& step, FunctionRef<SampleStream(int64_t)> epoc
       rate = usual * std::pow(span, 2.0 * static_cast<double>(taken) / (steps - 1.0) - 1);
       const Metrics now = step.Run(epoch(taken / batches), taken % batches * batch, batch, rate);
       holds = shares.Add(before[taken].loss, now.loss);
-      if (std::getenv("PROBE")) std::fprintf(stderr, "%.2g:%.2f ", rate, now.loss / before[taken].loss);
     }
   } catch (const Error&) {
     // The loss overflowed. Any other fault comes again in the run, which reports it.
@@ -112,8 +117,8 @@ ProbedRate ProbeRate(TrainingStep& step, FunctionRef<SampleStream(int64_t)> epoc
   }
   step.Restart();
   const bool refines = !shares.gained() && accuracy >= kAccuracyOfGoodModel;
-  if (std::getenv("PROBE")) std::fprintf(stderr, "\nusual %g broke %g refines %d acc %.2f\n", usual, rate, refines, accuracy);
-  return {rate / (refines ? kMarginWhenRefining : kMarginWhenLearning), taken};
+  return {IsGradientDescent(step) ? DescentRate(rate, refines) : AdamRate(rate, usual, refines),
+          taken};
 }
 
 }  // namespace snugfit

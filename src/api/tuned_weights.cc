@@ -14,7 +14,7 @@ namespace {
 
 void KeepThoseOf(const std::vector<int>& nodes, const Graph& graph, std::vector<TensorId>& ids) {
   for (const Layer& layer : LayersWithConstants(graph)) {
-    if (std::ranges::count(nodes, layer.origin.index) > 0) continue;
+    if (std::ranges::contains(nodes, layer.origin.index)) continue;
     for (const TensorId id : layer.constants) std::erase(ids, id);
   }
 }

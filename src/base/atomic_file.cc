@@ -20,7 +20,7 @@ AtomicFile::AtomicFile(const std::string& path) {
   path_ = std::filesystem::weakly_canonical(std::filesystem::absolute(path, error), error);
   if (error) Reject("cannot write {}: {}", path, error.message());
 
-  struct stat existing {};
+  struct stat existing{};
   const bool replaces = stat(path_.c_str(), &existing) == 0;
   if (replaces && !S_ISREG(existing.st_mode)) {
     Reject("cannot write {}: it is {}", path,

@@ -95,7 +95,7 @@ bool CsvReader::FillBuffer() {
     file_offset_ -= std::ssize(rest);  // the buffer may end within a character
     buffer_ = std::move(converted);
   }
-  if (buffer_.find('\0') != std::string::npos) {
+  if (buffer_.contains('\0')) {
     Reject("{} is a binary file, or UTF-16 without a byte order mark; save it as CSV in UTF-8",
            path());
   }

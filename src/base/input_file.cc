@@ -22,7 +22,7 @@ InputFile::InputFile(std::string path) : path_(std::move(path)) {
   // O_NONBLOCK keeps a named pipe from blocking here; regular files ignore it.
   descriptor_ = open(path_.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK);
   if (descriptor_ < 0) Reject("cannot open {}: {}", path_, std::strerror(errno));
-  struct stat status {};
+  struct stat status{};
   if (fstat(descriptor_, &status) != 0 || !S_ISREG(status.st_mode)) {
     close(descriptor_);
     Reject("{} is {}", path_, S_ISDIR(status.st_mode) ? "a folder" : "not a regular file");
@@ -45,7 +45,7 @@ void InputFile::Read(int64_t offset, std::span<std::byte> target) const {
 }
 
 void InputFile::RequireUnchanged() const {
-  struct stat status {};
+  struct stat status{};
   if (fstat(descriptor_, &status) != 0 || status.st_size != size_ ||
       ModifiedNs(status) != modified_ns_) {
     Reject("{} has changed since it was opened", path_);

@@ -28,7 +28,7 @@ class ZipWriter {
   }
 
   void Add(const std::string& name, const std::string& header, std::span<const std::byte> data) {
-    if (name.size() > kMaxNameBytes || name.find('\0') != std::string::npos) {
+    if (name.size() > kMaxNameBytes || name.contains('\0')) {
       Reject("a name in an .npz has at most {} bytes, and none of them zero", kMaxNameBytes);
     }
     const zip_fileinfo info{.tmz_date = {.tm_mday = 1, .tm_year = 1980}};

@@ -12,7 +12,7 @@ namespace snugfit {
 namespace {
 
 // On the stack of every reading thread: large enough to dwarf a system call, and within L1.
-constexpr int64_t kChunkBytes = 16 * kKiB;
+constexpr int64_t kCastBytes = 16 * kKiB;
 
 void SwapBytes(std::span<std::byte> elements, int64_t size) {
   for (auto at = elements.begin(); at != elements.end(); at += size) std::reverse(at, at + size);
@@ -29,9 +29,9 @@ void StoredArray::Read(int64_t first, int64_t count, DType dtype, void* target) 
     bytes->Read(first * size, std::span(next, count * size));
     return;
   }
-  alignas(64) std::array<std::byte, kChunkBytes> buffer;
+  alignas(64) std::array<std::byte, kCastBytes> buffer;
   while (count > 0) {
-    const int64_t taken = std::min(count, kChunkBytes / size);
+    const int64_t taken = std::min(count, kCastBytes / size);
     const auto chunk = std::span(buffer).first(taken * size);
     bytes->Read(first * size, chunk);
     if (swaps) SwapBytes(chunk, size);

@@ -66,8 +66,8 @@ class TableParser {
     const std::vector<size_t> ignored = Find(settings.ignored_columns);
     for (size_t column = 0; column < header_.fields.size(); ++column) {
       // One without a name is a margin, or the index that pandas and R write.
-      if (header_.fields[column].empty() || std::ranges::count(targets_, column) > 0 ||
-          std::ranges::count(ignored, column) > 0) {
+      if (header_.fields[column].empty() || std::ranges::contains(targets_, column) ||
+          std::ranges::contains(ignored, column)) {
         continue;
       }
       inputs_.push_back(column);
@@ -172,7 +172,7 @@ class TableParser {
 
   Shape SampleShape() const {
     const Shape& shape = settings_.sample.shape;
-    if (std::ranges::count(shape, -1) > 0) return {std::ssize(inputs_)};
+    if (std::ranges::contains(shape, -1)) return {std::ssize(inputs_)};
     if (ElementCount(shape) == std::ssize(inputs_)) return shape;
     const std::vector<std::string> names = InputNames();
     Reject("the model takes {} numbers, but {} has {} columns beside the label: {}{}",
@@ -224,8 +224,7 @@ class TableParser {
         (ParseDecimal(cell, '.') || ParseDecimal(cell, ','))) {
       mark_ = FindDecimalMark();
       // Where commas part the cells, points are decimal.
-      if (!mark_ && cell.find(',') == std::string::npos &&
-          TableRows(path_, settings_).delimiter() == ',') {
+      if (!mark_ && !cell.contains(',') && TableRows(path_, settings_).delimiter() == ',') {
         mark_ = '.';
       }
       if (!mark_) {

@@ -48,7 +48,7 @@ Requantization::Draft& Requantization::NewDraft(int origin, std::vector<int> rea
 Requantization::Draft& Requantization::DraftFor(int origin, int node) {
   for (auto [at, end] = drafts_.equal_range(origin); at != end; ++at) {
     const std::vector<int>& readers = at->second.place.readers;
-    if (readers.empty() || std::ranges::count(readers, node) > 0) return at->second;
+    if (readers.empty() || std::ranges::contains(readers, node)) return at->second;
   }
   return NewDraft(origin);
 }

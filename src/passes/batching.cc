@@ -62,7 +62,7 @@ Graph AddBatchAxis(const Graph& graph, int64_t batch) {
   for (const Node& node : graph.nodes) {
     result.current_origin = node.origin;
     const BatchedNode batched = operands(node.inputs);
-    const bool any = std::ranges::count(batched.is_batched, true) > 0;
+    const bool any = std::ranges::contains(batched.is_batched, true);
     const Values outputs =
         any ? ApplyBatched(node.op, batched) : result.Apply(node.op, batched.inputs);
     for (size_t i = 0; i < outputs.size(); ++i) {

@@ -145,7 +145,7 @@ class Chooser {
       const std::optional<Order> order = Match(link, reads);
       const Shape& shape = TypeOf(reads ? link.read : link.written).shape;
       if (order && !std::ranges::is_sorted(EffectiveOrder(*order, shape)) &&
-          std::ranges::count(candidates, *order) == 0) {
+          !std::ranges::contains(candidates, *order)) {
         candidates.push_back(*order);
       }
       if (candidates.size() == kMaxCandidates) break;

@@ -177,7 +177,7 @@ void Executor::RunSteps(const Pass& pass, int begin, int end, const MicroBatch& 
     profiler_ != nullptr ? ProfileStep(pass, index, samples) : RunStep(pass, index, samples);
     for (int watched = 0; watched < std::ssize(pass.watched); ++watched) {
       const std::optional<Operand>& place = plan_.places[pass.watched[watched]];
-      if (place && std::ranges::count(plan_.schedule.steps[index].outputs, place->buffer) > 0) {
+      if (place && std::ranges::contains(plan_.schedule.steps[index].outputs, place->buffer)) {
         pass.io->Observe(watched, samples,
                          reinterpret_cast<const float*>(PortOf(*place, samples.lane).data));
       }

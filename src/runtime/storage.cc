@@ -120,7 +120,7 @@ class Assigner {
       // In conv(x) + x, the addend may not be overwritten while the convolution still reads it.
       for (int other = 0; safe && other < std::ssize(step.inputs); ++other) {
         safe = storage_.homes[step.inputs[other].buffer].slot != home.slot ||
-               (step.inputs[other] == input && std::ranges::count(ports, other) > 0);
+               (step.inputs[other] == input && std::ranges::contains(ports, other));
       }
       if (safe) return MoveIn(output, home);
     }

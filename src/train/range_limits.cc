@@ -128,8 +128,7 @@ std::vector<bool> ReachesLayers(const Graph& graph) {
 
 }  // namespace
 
-std::map<TensorId, op::Clamp> FindRangeLimits(const Graph& graph,
-                                               const QuantizedTensors& tensors) {
+std::map<TensorId, op::Clamp> FindRangeLimits(const Graph& graph, const QuantizedTensors& tensors) {
   const std::vector<bool> reaches_layer = ReachesLayers(graph);
   SureBounds sure(graph);
   std::map<TensorId, op::Clamp> clamps;

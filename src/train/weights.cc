@@ -92,7 +92,7 @@ void Untie(Graph& graph, TensorId id, const std::vector<int>& readers, WeightKin
     for (const int reader : group) {
       std::ranges::replace(graph.nodes[reader].inputs, id, std::ssize(graph.tensors));
       const int origin = graph.nodes[reader].origin.ReaderOf(id);
-      if (std::ranges::count(parameter.readers, origin) == 0) parameter.readers.push_back(origin);
+      if (!std::ranges::contains(parameter.readers, origin)) parameter.readers.push_back(origin);
     }
     copy.name = parameter.name += "#" + std::to_string(parameter.readers[0]);
     graph.AddTensor(std::move(copy));

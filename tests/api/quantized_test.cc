@@ -78,7 +78,8 @@ TEST_F(QuantizedTrainer, WeightsThatWereOnlyWrittenNeedSamples) {
   trained.Step(batch_.views());
   Trainer trainer(model_, AdamOptions(8));
   EXPECT_EQ(Saved(trainer), file_);
-  for (const auto& [name, weights] : AllWeights(trained)) trainer.WriteWeights(name, weights.view());
+  for (const auto& [name, weights] : AllWeights(trained))
+    trainer.WriteWeights(name, weights.view());
   EXPECT_TRUE(IsRejected([&] { trainer.Save(path_); }, {"Calibrate()"}));
   trainer.Calibrate(*batch_.dataset());
   EXPECT_EQ(Saved(trainer), Saved(trained));

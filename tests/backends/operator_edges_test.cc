@@ -116,11 +116,8 @@ TEST(OperatorEdges, LongShiftsLeaveNoBits) {
 }
 
 TEST(OperatorEdges, DividingAnIntegerByZeroIsAnError) {
-  EXPECT_TRUE(IsRejected(
-      [] {
-        Compute<int32_t>(BinaryKind::kFloorMod, {7}, {1, 0});
-      },
-      {"floor-mod", "7 by zero"}));
+  EXPECT_TRUE(IsRejected([] { Compute<int32_t>(BinaryKind::kFloorMod, {7}, {1, 0}); },
+                         {"floor-mod", "7 by zero"}));
 }
 
 TEST(OperatorEdges, AnIndexOutOfRangeIsAnError) {

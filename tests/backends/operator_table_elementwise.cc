@@ -34,9 +34,8 @@ void AddUnaryCases(OperatorTable& table) {
     return Unary(UnaryKind::kNot, g.Input({9}, {0, 1, DType::kBool}));
   });
   table.Add("elu", [](TestGraph& g) { return Elu(g.Input({37}), 0.7); });
-  table.Add("clamp of integers", [](TestGraph& g) {
-    return Clamp(g.Input({9}, {-9, 9, DType::kInt8}), -2);
-  });
+  table.Add("clamp of integers",
+            [](TestGraph& g) { return Clamp(g.Input({9}, {-9, 9, DType::kInt8}), -2); });
   table.Add(
       "clamp",
       [](TestGraph& g) {

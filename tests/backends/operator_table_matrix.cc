@@ -7,7 +7,8 @@ namespace snugfit {
 namespace {
 
 // `size` is rows, depth and columns.
-Value Product(TestGraph& g, const Shape& batch, const Shape& size, DType dtype = DType::kFloat32) {
+Value RandomProduct(TestGraph& g, const Shape& batch, const Shape& size,
+                    DType dtype = DType::kFloat32) {
   const auto operand = [&](int64_t rows, int64_t columns, bool transposed) {
     Shape shape = g.Flip() ? batch : RandomlyNarrowed(g, batch);
     shape.insert(shape.end(), {transposed ? columns : rows, transposed ? rows : columns});
@@ -24,28 +25,22 @@ void AddProducts(OperatorTable& table) {
       "matmul",
       [](TestGraph& g) {
         const Shape batch = RandomShape(g, g.Between(0, 2), 2);
-        return Product(g, batch, {g.Between(1, 14), EdgyCount(g), EdgyCount(g)});
+        return RandomProduct(g, batch, {g.Between(1, 14), EdgyCount(g), EdgyCount(g)});
       },
       32);
   // Several passes and row blocks, pieces for threads, a single row or column, and nothing at all.
   for (const Shape& size : {Shape{201, 197, 9}, Shape{5, 197, 203}, Shape{1, 401, 70},
                             Shape{301, 203, 1}, Shape{3, 0, 4}}) {
     table.Add(
-        "matmul " + ToString(size), [=](TestGraph& g) { return Product(g, {}, size); }, 3);
+        "matmul " + ToString(size), [=](TestGraph& g) { return RandomProduct(g, {}, size); }, 3);
   }
   table.Add(
-      "batched matmul on threads",
-      [](TestGraph& g) {
-        return Product(g, {5}, {33, 31, 50});
-      },
+      "batched matmul on threads", [](TestGraph& g) { return RandomProduct(g, {5}, {33, 31, 50}); },
       2);
   for (const DType dtype : {DType::kInt32, DType::kFloat64}) {
     table.Add(
         "matmul of " + std::string(NameOf(dtype)),
-        [=](TestGraph& g) {
-          return Product(g, {2}, {3, 4, 5}, dtype);
-        },
-        4);
+        [=](TestGraph& g) { return RandomProduct(g, {2}, {3, 4, 5}, dtype); }, 4);
   }
 }
 
@@ -77,13 +72,9 @@ void AddAttention(OperatorTable& table) {
       16);
   table.Add(
       "attention in blocks of queries",
-      [](TestGraph& g) {
-        return Attend(g, {199, 11, 2, 5, 3}, true);
-      },
-      2);
-  table.Add("attention to many keys", [](TestGraph& g) {
-    return Attend(g, {7, 211, 2, 4, 6}, false);
-  });
+      [](TestGraph& g) { return Attend(g, {199, 11, 2, 5, 3}, true); }, 2);
+  table.Add("attention to many keys",
+            [](TestGraph& g) { return Attend(g, {7, 211, 2, 4, 6}, false); });
   table.Add("attention with a query that sees no key", [](TestGraph& g) {
     Values inputs = QueriesKeysAndValues(g, {3, 2, 2, 4, 4});
     const std::vector<float> mask = {0, -kInfinity, -kInfinity, -kInfinity, 0, 0};

@@ -56,9 +56,8 @@ Value RandomConcat(TestGraph& g) {
 void AddCopyCases(OperatorTable& table) {
   table.Add("transpose", RandomTranspose, 16);
   for (const Shape& shape : {Shape{3, 41, 143}, Shape{37, 19, 27}, Shape{300, 3, 2}}) {
-    table.Add("channels last " + ToString(shape), [=](TestGraph& g) {
-      return Transpose(g.Input(shape), {1, 2, 0});
-    });
+    table.Add("channels last " + ToString(shape),
+              [=](TestGraph& g) { return Transpose(g.Input(shape), {1, 2, 0}); });
   }
   table.Add(
       "slice",
@@ -146,11 +145,9 @@ void AddIndexingCases(OperatorTable& table) {
   using enum ScatterMode;
   for (const ScatterMode mode : {kReplace, kAdd, kMul, kMin, kMax}) {
     const std::string name = "scatter in mode " + std::to_string(static_cast<int>(mode));
-    table.Add(
-        name, [=](TestGraph& g) { return RandomScatter(g, mode, {}); }, 6);
-    table.Add(name + " of int32", [=](TestGraph& g) {
-      return RandomScatter(g, mode, {-2, 2, DType::kInt32});
-    });
+    table.Add(name, [=](TestGraph& g) { return RandomScatter(g, mode, {}); }, 6);
+    table.Add(name + " of int32",
+              [=](TestGraph& g) { return RandomScatter(g, mode, {-2, 2, DType::kInt32}); });
   }
 }
 

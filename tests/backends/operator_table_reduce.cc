@@ -21,21 +21,16 @@ void AddReductions(OperatorTable& table) {
   for (const ReduceKind kind : {kSum, kMean, kMax, kMin, kProd}) {
     const std::string name = op::Reduce{kind}.Name();
     const TestGraph::Spread spread = {kind == kProd ? 0.9 : -1, 1.1};
-    table.Add(
-        name, [=](TestGraph& g) { return RandomReduce(g, kind, spread); }, 8);
-    table.Add(name + " of int32", [=](TestGraph& g) {
-      return RandomReduce(g, kind, {-2, 3, DType::kInt32});
-    });
-    table.Add(name + " of float64", [=](TestGraph& g) {
-      return RandomReduce(g, kind, {0.9, 1.1, DType::kFloat64});
-    });
-    table.Add(name + " of short rows", [=](TestGraph& g) {
-      return Reduce(kind, g.Input({2, 71, 3}, spread), {1}, true);
-    });
+    table.Add(name, [=](TestGraph& g) { return RandomReduce(g, kind, spread); }, 8);
+    table.Add(name + " of int32",
+              [=](TestGraph& g) { return RandomReduce(g, kind, {-2, 3, DType::kInt32}); });
+    table.Add(name + " of float64",
+              [=](TestGraph& g) { return RandomReduce(g, kind, {0.9, 1.1, DType::kFloat64}); });
+    table.Add(name + " of short rows",
+              [=](TestGraph& g) { return Reduce(kind, g.Input({2, 71, 3}, spread), {1}, true); });
     if (kind == kMean) continue;
-    table.Add(name + " of nothing", [=](TestGraph& g) {
-      return Reduce(kind, g.Input({2, 0, 3}), {1}, true);
-    });
+    table.Add(name + " of nothing",
+              [=](TestGraph& g) { return Reduce(kind, g.Input({2, 0, 3}), {1}, true); });
   }
   // Each way to share the work among threads, and more than one band.
   for (const Shape& shape : {Shape{1, 100'003, 1}, Shape{1, 33, 3041}, Shape{5, 263, 17}}) {
@@ -76,9 +71,8 @@ void AddSelections(OperatorTable& table) {
     table.Add("top-k with ties", [=](TestGraph& g) {
       return TopK(extreme, g.Input({60, 70}, {-9, 9, DType::kInt8}), 9).indices;
     });
-    table.Add("arg-reduce", [=](TestGraph& g) {
-      return ArgReduce(extreme, g.Input({4, 5, 3}), 1, false);
-    });
+    table.Add("arg-reduce",
+              [=](TestGraph& g) { return ArgReduce(extreme, g.Input({4, 5, 3}), 1, false); });
   }
 }
 
@@ -100,9 +94,8 @@ void AddRowCases(OperatorTable& table) {
           return softmax(x, g.Between(0, 3) == 0 ? 0 : 1);
         },
         8);
-    table.Add("softmax of large logits", [=](TestGraph& g) {
-      return softmax(g.Input({130, 37}, {5000, 5003}), 1);
-    });
+    table.Add("softmax of large logits",
+              [=](TestGraph& g) { return softmax(g.Input({130, 37}, {5000, 5003}), 1); });
   }
   table.Add(
       "cross-entropy",
@@ -117,14 +110,10 @@ void AddRowCases(OperatorTable& table) {
     for (const int weights : {0, 1, 2}) {
       table.Add(
           name,
-          [=](TestGraph& g) {
-            return RandomNormalize(g, {2, 3, EdgyCount(g)}, kind, weights);
-          },
-          4);
+          [=](TestGraph& g) { return RandomNormalize(g, {2, 3, EdgyCount(g)}, kind, weights); }, 4);
     }
-    table.Add(name + " of long rows", [=](TestGraph& g) {
-      return RandomNormalize(g, {7, 4099}, kind, 2);
-    });
+    table.Add(name + " of long rows",
+              [=](TestGraph& g) { return RandomNormalize(g, {7, 4099}, kind, 2); });
   }
 }
 

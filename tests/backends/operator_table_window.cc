@@ -7,7 +7,7 @@
 namespace snugfit {
 namespace {
 
-struct Layer {
+struct Geometry {
   Shape x;
   int64_t outputs;
   Window window;
@@ -22,8 +22,8 @@ Window Square(int64_t size, int64_t stride, int64_t padding) {
 }
 
 // Any window, over an image that it fits. Padding may exceed the window.
-Layer RandomGeometry(TestGraph& g) {
-  Layer layer{{g.Between(1, 2)}};
+Geometry RandomGeometry(TestGraph& g) {
+  Geometry layer{{g.Between(1, 2)}};
   for (WindowAxis& axis : layer.window) {
     axis = {g.Between(1, 4), g.Between(1, 3), g.Flip() ? 1 : g.Between(1, 3), g.Between(0, 2),
             g.Between(0, 2)};
@@ -33,8 +33,8 @@ Layer RandomGeometry(TestGraph& g) {
   return layer;
 }
 
-Layer RandomLayer(TestGraph& g, int64_t groups) {
-  Layer layer = RandomGeometry(g);
+Geometry RandomConvolution(TestGraph& g, int64_t groups) {
+  Geometry layer = RandomGeometry(g);
   // One side is wide, and the other narrow to keep the reference quick.
   const bool wide_input = g.Flip();
   layer.x.push_back(groups * (wide_input ? EdgyCount(g) : g.Between(1, 5)));
@@ -43,8 +43,8 @@ Layer RandomLayer(TestGraph& g, int64_t groups) {
   return layer;
 }
 
-Layer RandomDepthwise(TestGraph& g, int64_t multiplier) {
-  Layer layer = RandomGeometry(g);
+Geometry RandomDepthwise(TestGraph& g, int64_t multiplier) {
+  Geometry layer = RandomGeometry(g);
   layer.groups = multiplier == 1 ? EdgyCount(g) : g.Between(2, 9);
   layer.x.push_back(layer.groups);
   layer.outputs = layer.groups * multiplier;
@@ -52,8 +52,8 @@ Layer RandomDepthwise(TestGraph& g, int64_t multiplier) {
 }
 
 // Any height of window, and every length of strip.
-Layer RandomThreeTaps(TestGraph& g) {
-  Layer layer = RandomGeometry(g);
+Geometry RandomThreeTaps(TestGraph& g) {
+  Geometry layer = RandomGeometry(g);
   layer.window[1] = {3, g.Between(1, 2), 1, g.Between(0, 1), g.Between(0, 1)};
   layer.x[1] += g.Between(0, 9);
   layer.x[2] = g.Between(4, 9) * layer.window[1].stride + g.Between(0, 2);
@@ -62,15 +62,15 @@ Layer RandomThreeTaps(TestGraph& g) {
   return layer;
 }
 
-Value Convolve(TestGraph& g, Value x, const Layer& layer) {
+Value Convolve(TestGraph& g, Value x, const Geometry& layer) {
   const Value weights = g.Weights(layer.WeightShape());
   const std::optional bias = g.Flip() ? std::optional(g.Weights({layer.outputs})) : std::nullopt;
   return Conv(x, weights, bias, layer.window, layer.groups);
 }
 
-Value Convolve(TestGraph& g, const Layer& layer) { return Convolve(g, g.Input(layer.x), layer); }
+Value Convolve(TestGraph& g, const Geometry& layer) { return Convolve(g, g.Input(layer.x), layer); }
 
-Value Transposed(TestGraph& g, const Layer& layer) {
+Value Transposed(TestGraph& g, const Geometry& layer) {
   Shape shape = SlideWindow(layer.window, {DType::kFloat32, layer.x});
   shape.back() = layer.outputs;
   const op::ConvInputGrad transposed{{layer.window, layer.groups}, {layer.x[1], layer.x[2]}};
@@ -78,13 +78,11 @@ Value Transposed(TestGraph& g, const Layer& layer) {
 }
 
 void AddConvolutions(OperatorTable& table) {
+  table.Add("conv", [](TestGraph& g) { return Convolve(g, RandomConvolution(g, 1)); }, 40);
   table.Add(
-      "conv", [](TestGraph& g) { return Convolve(g, RandomLayer(g, 1)); }, 40);
-  table.Add(
-      "grouped conv", [](TestGraph& g) { return Convolve(g, RandomLayer(g, g.Between(2, 3))); },
-      12);
-  table.Add(
-      "depthwise", [](TestGraph& g) { return Convolve(g, RandomDepthwise(g, 1)); }, 30);
+      "grouped conv",
+      [](TestGraph& g) { return Convolve(g, RandomConvolution(g, g.Between(2, 3))); }, 12);
+  table.Add("depthwise", [](TestGraph& g) { return Convolve(g, RandomDepthwise(g, 1)); }, 30);
   table.Add(
       "depthwise in strips", [](TestGraph& g) { return Convolve(g, RandomThreeTaps(g)); }, 16);
   table.Add(
@@ -92,20 +90,20 @@ void AddConvolutions(OperatorTable& table) {
       [](TestGraph& g) { return Convolve(g, RandomDepthwise(g, g.Between(2, 3))); }, 4);
   table.Add(
       "transposed conv",
-      [](TestGraph& g) { return Transposed(g, RandomLayer(g, g.Between(1, 2))); }, 12);
+      [](TestGraph& g) { return Transposed(g, RandomConvolution(g, g.Between(1, 2))); }, 12);
   table.Add(
       "transposed depthwise", [](TestGraph& g) { return Transposed(g, RandomDepthwise(g, 1)); }, 4);
   table.Add(
       "conv with weights for each sample",
       [](TestGraph& g) {
-        const Layer layer = RandomLayer(g, 1);
+        const Geometry layer = RandomConvolution(g, 1);
         const Value x = InputOrWeights(g, layer.x);
         return Conv(x, g.Input(layer.WeightShape()) * 2, std::nullopt, layer.window);
       },
       4);
 
   // Past the limits at which the kernels cut their work into blocks, passes and shares.
-  const std::vector<std::pair<std::string, Layer>> large = {
+  const std::vector<std::pair<std::string, Geometry>> large = {
       {"many pixels", {{2, 47, 41, 3}, 7, Square(3, 1, 1)}},
       {"many pixels, strided", {{3, 53, 59, 3}, 9, Square(3, 2, 1)}},
       {"many pixels, pointwise", {{1, 61, 67, 17}, 5, Square(1, 1, 0)}},
@@ -136,9 +134,8 @@ void AddDenseLayers(OperatorTable& table) {
       },
       24);
   for (const Shape& size : {Shape{3, 1100, 70}, Shape{5, 37, 1050}, Shape{301, 33, 49}}) {
-    table.Add("dense " + ToString(size), [=](TestGraph& g) {
-      return DenseLayer(g, g.Input({size[0], size[1]}), size[2]);
-    });
+    table.Add("dense " + ToString(size),
+              [=](TestGraph& g) { return DenseLayer(g, g.Input({size[0], size[1]}), size[2]); });
   }
   table.Add(
       "dense with shared weights",
@@ -153,7 +150,7 @@ void AddDenseLayers(OperatorTable& table) {
 }
 
 Value RandomPool(TestGraph& g, PoolKind kind) {
-  Layer layer = RandomGeometry(g);
+  Geometry layer = RandomGeometry(g);
   layer.x.push_back(EdgyCount(g));
   // Every window must hold a pixel.
   for (int axis = 0; axis < 2; ++axis) {
@@ -168,14 +165,12 @@ Value RandomPool(TestGraph& g, PoolKind kind) {
 void AddPools(OperatorTable& table) {
   for (const PoolKind kind : {PoolKind::kMax, PoolKind::kAverage}) {
     const std::string name = op::Pool{kind}.Name();
-    table.Add(
-        name, [=](TestGraph& g) { return RandomPool(g, kind); }, 20);
+    table.Add(name, [=](TestGraph& g) { return RandomPool(g, kind); }, 20);
     table.Add(name + " on threads", [=](TestGraph& g) {
       return Pool(kind, g.Input({2, 25, 23, 19}, {-99, 99}), Square(3, 2, 1));
     });
-    table.Add("global " + name, [=](TestGraph& g) {
-      return Pool(kind, g.Input({2, 5, 5, 21}), Square(5, 1, 0));
-    });
+    table.Add("global " + name,
+              [=](TestGraph& g) { return Pool(kind, g.Input({2, 5, 5, 21}), Square(5, 1, 0)); });
   }
 }
 

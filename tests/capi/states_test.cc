@@ -49,9 +49,10 @@ struct Function {
   NNFW_STATUS in_other_states = NNFW_STATUS_INVALID_STATE;
 };
 
-#define CALL(name, ...)              \
-#name, [=, this](nnfw_session * s, \
-                   [[maybe_unused]] Arguments & a) { return name(s __VA_OPT__(, ) __VA_ARGS__); }
+#define CALL(name, ...)                                              \
+  #name, [=, this](nnfw_session* s, [[maybe_unused]] Arguments& a) { \
+    return name(s __VA_OPT__(, ) __VA_ARGS__);                       \
+  }
 
 class EveryFunction : public testing::Test {
  protected:

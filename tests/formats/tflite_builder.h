@@ -26,7 +26,7 @@ class TfliteBuilder {
   int Constant(const std::string& name, const Array& content);
   // With one scale, and zero as its zero point.
   int Quantized(const std::string& name, const Ints& shape, float scale, int buffer = 0,
- fb::TensorType type = fb::TensorType::INT8);
+                fb::TensorType type = fb::TensorType::INT8);
 
   void Operator(fb::Builtin code, const Ints& inputs, const Ints& outputs);
   void Conv(const Ints& inputs, int output);  // stride 1, no padding

@@ -247,11 +247,8 @@ TEST_F(TfliteTest, ANewHeadLeavesLayersThatSharedItsWeights) {
 }
 
 TEST_F(TfliteTest, RefusesAHeadThatAnotherLayerDependsOn) {
-  EXPECT_TRUE(IsRejected(
-      [] {
-        Open(MergedModel())->WithHead({1, Filled({7, 2}, 4)});
-      },
-      {"FULLY_CONNECTED 'y'", "number of classes"}));
+  EXPECT_TRUE(IsRejected([] { Open(MergedModel())->WithHead({1, Filled({7, 2}, 4)}); },
+                         {"FULLY_CONNECTED 'y'", "number of classes"}));
 }
 
 // Whether the model loads, imports, takes a head and saves. It may only fail as bad input.

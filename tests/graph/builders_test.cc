@@ -127,11 +127,8 @@ TEST_F(Builders, RefuseOperandsThatDoNotFit) {
   EXPECT_TRUE(
       IsRejected([&] { Scatter(x, indices, x, 0, ScatterMode::kAdd); }, {"updates", "[3, 3]"}));
   EXPECT_TRUE(IsRejected([&] { TopK(Extreme::kLargest, x, 4); }, {"4 elements", "from 3"}));
-  EXPECT_TRUE(IsRejected(
-      [&] {
-        PadFromEdges(x, {0, 0}, {0, INT32_MAX}, EdgeMode::kWrap);
-      },
-      {"limit is 2^24"}));
+  EXPECT_TRUE(IsRejected([&] { PadFromEdges(x, {0, 0}, {0, INT32_MAX}, EdgeMode::kWrap); },
+                         {"limit is 2^24"}));
 }
 
 }  // namespace

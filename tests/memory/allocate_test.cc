@@ -83,16 +83,10 @@ TEST(Allocate, RefusesWhatMakesNoSense) {
   EXPECT_TRUE(IsRejected([] { Allocate({{{5, 5, 1}}}); }, {"block 0", "ends at 5"}));
   EXPECT_TRUE(IsRejected([] { Allocate({}, {.alignment = 0}); }, {"alignment is 0"}));
   EXPECT_TRUE(IsRejected([] { Allocate({{{0, 1, INT64_MAX - 9}, {0, 1, 10}}}); }, {"too large"}));
-  EXPECT_TRUE(IsRejected(
-      [] {
-        Allocate({{{0, 1, INT64_MAX - 9}}}, {.alignment = 64});
-      },
-      {"too large"}));
-  EXPECT_TRUE(IsRejected(
-      [] {
-        Allocate(std::vector(kMaxBlocks + 1, Block{0, 1, 1}));
-      },
-      {"at most"}));
+  EXPECT_TRUE(
+      IsRejected([] { Allocate({{{0, 1, INT64_MAX - 9}}}, {.alignment = 64}); }, {"too large"}));
+  EXPECT_TRUE(
+      IsRejected([] { Allocate(std::vector(kMaxBlocks + 1, Block{0, 1, 1})); }, {"at most"}));
 }
 
 }  // namespace

@@ -50,18 +50,16 @@ TEST(Activations, LookAlikesAreLeft) {
             "mul, add, clamp, mul");
   EXPECT_THAT(SimplifiedOfOneInput([](Value x) { return x * (Unary(kErf, x * 0.707) + 1) * 0.5; }),
               HasSubstr("erf"));
-  EXPECT_THAT(
-      Simplified([](TestGraph& g) {
-        const Value x = g.Input({5});
-        return x * Unary(kSigmoid, x * g.Weights({}, {1, 1}));  // a slope that is being trained
-      }),
-      HasSubstr("sigmoid"));
+  EXPECT_THAT(Simplified([](TestGraph& g) {
+                const Value x = g.Input({5});
+                return x *
+                       Unary(kSigmoid, x * g.Weights({}, {1, 1}));  // a slope that is being trained
+              }),
+              HasSubstr("sigmoid"));
 }
 
 TEST(Norms, AreRecognisedAsPyTorchWritesThem) {
-  EXPECT_EQ(Simplified([](TestGraph& g) {
-              return SpeltOutLayerNorm(g, g.Input({2, 3, 9}), 2);
-            }),
+  EXPECT_EQ(Simplified([](TestGraph& g) { return SpeltOutLayerNorm(g, g.Input({2, 3, 9}), 2); }),
             "layer norm");
   EXPECT_EQ(Simplified([](TestGraph& g) {
               const Value x = g.Input({3, 9});
@@ -108,9 +106,7 @@ TEST(Norms, WithFlattenedStatisticsAreRecognisedIfTheyLineUpAgain) {
 }
 
 TEST(Norms, OverAnotherAxisAreLeft) {
-  EXPECT_THAT(Simplified([](TestGraph& g) {
-                return SpeltOutLayerNorm(g, g.Input({2, 3, 9}), 1);
-              }),
+  EXPECT_THAT(Simplified([](TestGraph& g) { return SpeltOutLayerNorm(g, g.Input({2, 3, 9}), 1); }),
               Not(HasSubstr("norm")));
 }
 

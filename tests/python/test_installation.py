@@ -53,7 +53,7 @@ def test_cmake_finds_both_apis(prefix, programs):
     [
         ("snugfit-nnfw", "cc -std=c99", "series.c", "", "0 losses are wrong"),
         ("onert", "c++ -std=c++14", "series.cc", "", "0 losses are wrong"),
-        ("snugfit", "c++ -std=c++20", "first_loss.cc", "dense.circle", "13.7500"),
+        ("snugfit", "c++ -std=c++23", "first_loss.cc", "dense.circle", "13.7500"),
     ],
 )
 def test_pkg_config_finds_each(library, programs, package, compiler, source, argument, printed):

@@ -22,7 +22,7 @@ double Dot(const double* a, int64_t a_step, const double* b, int64_t b_step, int
 void ForEachTap(const Window& window, const Reals& x, const Reals& y,
                 const std::function<void(int64_t x, int64_t y, int64_t tap)>& visit) {
   Shape pixels = y.shape;
-  pixels.back() = 1;
+  pixels.at(pixels.size() - 1) = 1;
   const size_t first = pixels.size() - 3;
   ForEachIndex(pixels, [&](const Shape& to) {
     Shape from = to;

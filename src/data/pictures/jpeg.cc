@@ -119,7 +119,7 @@ class JpegDecoder final : public PictureDecoder {
   static void Warn(j_common_ptr info, int level) {
     static constexpr std::array kHarmless = {JWRN_ADOBE_XFORM, JWRN_EXTRANEOUS_DATA,
                                              JWRN_JFIF_MAJOR, JWRN_NOT_SEQUENTIAL};
-    if (level < 0 && std::ranges::count(kHarmless, info->err->msg_code) == 0) Refuse(info);
+    if (level < 0 && !std::ranges::contains(kHarmless, info->err->msg_code)) Refuse(info);
   }
 
   static void LimitScans(j_common_ptr info) {

@@ -29,7 +29,7 @@ fs::file_type TypeBehindLinks(const fs::path& path) {
 bool NamesSplits(const std::vector<std::string>& labels) {
   const auto has = [&](std::initializer_list<std::string_view> names) {
     return std::ranges::any_of(labels, [&](const std::string& label) {
-      return std::ranges::count(names, Lowercase(label)) > 0;
+      return std::ranges::contains(names, Lowercase(label));
     });
   };
   return has({"train", "training"}) && has({"val", "valid", "validation", "test", "testing"});

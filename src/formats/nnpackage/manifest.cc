@@ -53,7 +53,7 @@ Manifest ReadManifest(const json& root) {
     for (const json& target : ListAt(edge, "to")) {
       const Port port = ParsePort(target, models);
       if (!manifest.sources.emplace(port, source).second ||
-          std::ranges::count(manifest.inputs, port) > 0) {
+          std::ranges::contains(manifest.inputs, port)) {
         Reject("its manifest feeds input {} of model {} twice", port.position, port.model);
       }
     }

@@ -22,7 +22,7 @@ namespace fs = std::filesystem;
 std::shared_ptr<const InputFile> OpenWithin(const fs::path& folder, const std::string& name) {
   const fs::path relative = fs::path(name).lexically_normal();
   if (relative.empty() || relative.is_absolute() || *relative.begin() == ".." ||
-      name.find('\0') != std::string::npos) {
+      name.contains('\0')) {
     Reject("the path '{}' leads out of the package", name);
   }
   std::error_code missing;  // opening it reports that
@@ -221,7 +221,7 @@ class Package final : public ModelFile {
     return connected() && !ports.empty() ? ports[0] : Port{0, 0};
   }
 
-  int OwnerOf(int number, int Numbering::*first) const {
+  int OwnerOf(int number, int Numbering::* first) const {
     const auto model =
         std::ranges::upper_bound(numberings_, number, {}, first) - numberings_.begin() - 1;
     Ensure(model >= 0 && model < std::ssize(models_), "a tensor or node comes from the package");
@@ -250,8 +250,8 @@ class Package final : public ModelFile {
     std::vector<TensorInfo> infos;
     for (const Port port : ports) {
       TensorInfo info = InfoOf(port, side);
-      for (std::string TensorInfo::*name : {&TensorInfo::name, &TensorInfo::alias}) {
-        if (!(info.*name).empty() && std::ranges::count(infos, info.*name, name) > 0) {
+      for (std::string TensorInfo::* name : {&TensorInfo::name, &TensorInfo::alias}) {
+        if (!(info.*name).empty() && std::ranges::contains(infos, info.*name, name)) {
           info.*name = fmt::format("{}:{}", port.model, info.*name);
         }
       }
@@ -262,7 +262,7 @@ class Package final : public ModelFile {
 
   // After the models that feed it.
   void AddToOrder(int model, int depth) {
-    if (std::ranges::count(order_, model) > 0) return;
+    if (std::ranges::contains(order_, model)) return;
     if (depth > std::ssize(models_)) Reject("its manifest connects the models in a circle");
     for (const Port port : InputsOf(model)) {
       if (manifest_.sources.contains(port)) {

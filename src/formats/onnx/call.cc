@@ -7,7 +7,7 @@ namespace snugfit::onnx {
 namespace {
 
 template <class T>
-T Single(const Attribute* attribute, std::vector<T> Attribute::*values, std::string_view name,
+T Single(const Attribute* attribute, std::vector<T> Attribute::* values, std::string_view name,
          const std::optional<T>& otherwise) {
   if (attribute == nullptr) {
     if (!otherwise) Reject("it lacks the attribute '{}'", name);

@@ -15,7 +15,7 @@ bool HoldsElements(const Field& field) {
   using F = TensorField;
   static constexpr std::array kNumbers = {F::kFloats,  F::kInt32s,  F::kInt64s,   F::kRaw,
                                           F::kDoubles, F::kUint64s, F::kExternal, F::kLocation};
-  return std::ranges::count(kNumbers, field.number) > 0;
+  return std::ranges::contains(kNumbers, field.number);
 }
 
 MessageBuilder Dimension(int64_t size) { return MessageBuilder().Int(DimensionField::kSize, size); }

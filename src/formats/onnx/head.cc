@@ -53,7 +53,7 @@ class HeadEditor {
       : model_(model),
         index_(FindLayer(model, head.node)),
         layer_(model.nodes[index_]),
-        convolves_(layer_.op.find("Conv") != std::string::npos),
+        convolves_(layer_.op.contains("Conv")),
         quantized_(model),
         classes_(head.weights.shape().at(0)),
         editor_(model) {}

@@ -111,7 +111,7 @@ Operands Importer::Dispatch(int node, std::vector<std::optional<Operand>> inputs
     return results ? *std::move(results) : rule->lower(call);
   }
   const int function = model_.functions.at(stored.op);
-  if (std::ranges::count(callers_, function, &Caller::function) > 0) Reject("it calls itself");
+  if (std::ranges::contains(callers_, function, &Caller::function)) Reject("it calls itself");
   callers_.push_back({node, function, ResolveAttributes(stored)});
   Operands results = Inline(function, inputs);
   callers_.pop_back();

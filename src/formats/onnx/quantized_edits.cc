@@ -39,7 +39,7 @@ void Requantize(const Model& model, const QuantizedIndex& index, const Quantized
                 const std::vector<int>& readers, const Quantization& quantization,
                 const std::optional<NewTensor>& content, Editor& editor) {
   const auto is_for = [&](int node) {
-    return readers.empty() || std::ranges::count(readers, node) > 0;
+    return readers.empty() || std::ranges::contains(readers, node);
   };
   std::set<Use> data, scales, zero_points;
   for (const Site& site : entry.sites) {

@@ -118,7 +118,7 @@ bool KeepsScale(const StoredNode& node) {
       "Identity", "Reshape", "Flatten", "Squeeze",      "Unsqueeze",   "Transpose",
       "Expand",   "Tile",    "Slice",   "Split",        "Gather",      "GatherElements",
       "MaxPool",  "Resize",  "Pad",     "DepthToSpace", "SpaceToDepth"};
-  return std::ranges::count(kOperators, node.op) > 0;
+  return std::ranges::contains(kOperators, node.op);
 }
 
 }  // namespace snugfit::onnx

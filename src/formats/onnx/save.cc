@@ -32,7 +32,7 @@ void ApplyEdit(const Model& model, const WeightEdit& edit, Editor& editor) {
     }
     return;
   }
-  const auto is_reader = [&](int node) { return std::ranges::count(parameter.readers, node) > 0; };
+  const auto is_reader = [&](int node) { return std::ranges::contains(parameter.readers, node); };
   for (const int reader : parameter.readers) {
     if (std::ranges::none_of(routes,
                              [&](const Route& route) { return route.use.node == reader; })) {

@@ -55,7 +55,7 @@ std::string SideFiles::Resolve(const std::string& location) const {
   // A model that is itself a link, as in a download cache, also owns the folder it really lies in.
   const bool inside =
       Contains(folder, file) || Contains(RealPath(model_->path()).parent_path(), file);
-  if (!inside || fs::path(location).is_absolute() || location.find('\0') != std::string::npos) {
+  if (!inside || fs::path(location).is_absolute() || location.contains('\0')) {
     Reject("its external data '{}' lies outside the model's folder", location);
   }
   return file;

@@ -12,7 +12,7 @@ bool IsView(const StoredNode& node) {
       "Unsqueeze", "Transpose", "Expand",   "Tile",    "Slice",   "Pad",     "Concat",
       "Split",     "Sum",       "Mean",     "Max",     "Min"};
   return !node.outputs.empty() && node.outputs[0].variable != kNone &&
-         std::ranges::count(kViews, node.op) > 0;
+         std::ranges::contains(kViews, node.op);
 }
 
 }  // namespace

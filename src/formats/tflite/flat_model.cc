@@ -7,10 +7,9 @@ namespace snugfit::tflite {
 namespace {
 
 constexpr const char* kTfliteIdentifier = "TFL3";
-constexpr int kHeaderBytes = 8;  // the root's offset and the identifier
 
 // The last subgraph whose `first` number is not above `number`.
-Place Find(const std::vector<Subgraph>& subgraphs, int Subgraph::*first, int number) {
+Place Find(const std::vector<Subgraph>& subgraphs, int Subgraph::* first, int number) {
   const auto found = std::ranges::upper_bound(subgraphs, number, {}, first) - 1;
   return {static_cast<int>(found - subgraphs.begin()), number - (*found).*first};
 }

@@ -8,10 +8,9 @@
 namespace snugfit::tflite {
 namespace {
 
-constexpr int kWordBytes = 4;    // of an offset, and of a vector's length
-constexpr int kFieldBytes = 8;   // of the widest field
-constexpr int kFirstField = 2;   // a vtable starts with its own size and its table's
-constexpr int kHeaderBytes = 8;  // the root's offset and the identifier
+constexpr int kWordBytes = 4;   // of an offset, and of a vector's length
+constexpr int kFieldBytes = 8;  // of the widest field
+constexpr int kFirstField = 2;  // a vtable starts with its own size and its table's
 constexpr int64_t kMaxTableBytes = 0xFFFF;
 
 uint32_t OffsetBetween(Position from, Position to) {

@@ -83,7 +83,7 @@ int ModelEditor::AddTensor(int subgraph, const std::string& name, fb::TensorType
                            const Shape& shape) {
   TensorDraft tensor{.table = TableDraft::Of<fb::Tensor>(nullptr)};
   std::vector<int32_t> sizes(shape.begin(), shape.end());
-  if (std::ranges::count(sizes, -1) > 0) {
+  if (std::ranges::contains(sizes, -1)) {
     tensor.table.references[fb::Tensor::VT_SHAPE_SIGNATURE] = patch_.AddIntegers(sizes);
     std::ranges::replace(sizes, -1, 1);
   }

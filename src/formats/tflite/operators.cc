@@ -33,7 +33,7 @@ bool MovesComplex(fb::Builtin code) {
   using enum fb::Builtin;
   static constexpr fb::Builtin kCodes[] = {CONCATENATION, EXPAND_DIMS, PACK,          RESHAPE,
                                            SLICE,         SQUEEZE,     STRIDED_SLICE, TRANSPOSE};
-  return std::ranges::count(kCodes, code) > 0;
+  return std::ranges::contains(kCodes, code);
 }
 
 }  // namespace snugfit::tflite

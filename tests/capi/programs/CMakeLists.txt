@@ -1,5 +1,5 @@
 # A project outside the tree, for tests/python/test_installation.py.
-cmake_minimum_required(VERSION 3.22)
+cmake_minimum_required(VERSION 4.4)
 project(programs C CXX)
 find_package(snugfit 0.1 REQUIRED)
 

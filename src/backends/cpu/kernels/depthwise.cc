@@ -265,8 +265,7 @@ struct StripSweep {
                        });
     }
     const int64_t target = row.target + strip.first;
-    tile.Pour(
-        sink, [=](int r) { return target + r; }, channel, kLanes);
+    tile.Pour(sink, [=](int r) { return target + r; }, channel, kLanes);
   }
 };
 

@@ -28,8 +28,7 @@ HWY_INLINE void Accumulate(Tile<R, V>& tile, const RowMajorA& a, int64_t row, co
   SNUGFIT_UNROLL for (int r = 0; r < R; ++r) rows[r] = a.a + a.row_offsets[row + r];
   for (const int64_t run : a.run_offsets) {
     for (int64_t k = run, end = run + a.run_length; k != end; ++k, b += V * kLanes) {
-      AddOuterProduct(
-          tile, [&](int r) { return rows[r][k]; }, b);
+      AddOuterProduct(tile, [&](int r) { return rows[r][k]; }, b);
     }
   }
 }
@@ -39,8 +38,7 @@ HWY_INLINE void Accumulate(Tile<R, V>& tile, const ColumnMajorA& a, int64_t row,
   for (const int64_t offset : a.depth_offsets) {
     const float* column = a.a + row + offset;
     PrefetchAhead(column, a.prefetch_distance);
-    AddOuterProduct(
-        tile, [&](int r) { return column[r]; }, b);
+    AddOuterProduct(tile, [&](int r) { return column[r]; }, b);
     b += V * kLanes;
   }
 }

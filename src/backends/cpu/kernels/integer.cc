@@ -100,14 +100,13 @@ void CombineBytes(const op::IntegerBinary& op, const uint8_t* a, int64_t a_step,
   const Vec high = Splat(kRounder + static_cast<float>(op.y.high));
   const StepReader a_reader{Unsigned(op.a)};
   const StepReader b_reader{Unsigned(op.b)};
-  ForEachVector(
-      count, [&](int64_t i, int64_t lanes) HWY_ATTR __attribute__((always_inline)) {
-        const Vec left = a_reader.Read(a, a_step, i, lanes);
-        const Vec right = b_reader.Read(b, b_step, i, lanes);
-        const Vec steps =
-            hn::MulAdd(left, hn::MulAdd(right, of_both, of_a), hn::MulAdd(right, of_b, zero));
-        StoreClamped(steps, low, high, y + i, lanes);
-      });
+  ForEachVector(count, [&](int64_t i, int64_t lanes) HWY_ATTR __attribute__((always_inline)) {
+    const Vec left = a_reader.Read(a, a_step, i, lanes);
+    const Vec right = b_reader.Read(b, b_step, i, lanes);
+    const Vec steps =
+        hn::MulAdd(left, hn::MulAdd(right, of_both, of_a), hn::MulAdd(right, of_b, zero));
+    StoreClamped(steps, low, high, y + i, lanes);
+  });
 }
 
 void LookUpBytes(const uint8_t* table, const uint8_t* x, uint8_t* y, int64_t count) {

@@ -36,7 +36,7 @@ struct FrameElements {
 };
 
 // With the widest vector that `count` fills.
-template <class T, bool kInterleaves, int64_t N = kLanes* kWordBytes / sizeof(T)>
+template <class T, bool kInterleaves, int64_t N = kLanes * kWordBytes / sizeof(T)>
 void FillWith(Unsigned as, uint8_t padding, WordRows rows, int64_t count, T* frame) {
   if constexpr (N > 1) {
     if (count < N)
@@ -44,18 +44,17 @@ void FillWith(Unsigned as, uint8_t padding, WordRows rows, int64_t count, T* fra
   }
   const FrameElements<T, N> elements{as.flip, static_cast<uint8_t>(as.zero), padding};
   const hn::CappedTag<T, N> tag;
-  ForEachOverlapping<N>(
-      count, [&](int64_t i) HWY_ATTR __attribute__((always_inline)) {
-        const auto first = elements.Read(rows[0], i);
-        if constexpr (!kInterleaves) {
-          hn::StoreU(first, tag, frame + i);
-        } else if constexpr (sizeof(T) == 2) {
-          hn::StoreInterleaved2(first, elements.Read(rows[1], i), tag, frame + 2 * i);
-        } else {
-          hn::StoreInterleaved4(first, elements.Read(rows[1], i), elements.Read(rows[2], i),
-                                elements.Read(rows[3], i), tag, frame + 4 * i);
-        }
-      });
+  ForEachOverlapping<N>(count, [&](int64_t i) HWY_ATTR __attribute__((always_inline)) {
+    const auto first = elements.Read(rows[0], i);
+    if constexpr (!kInterleaves) {
+      hn::StoreU(first, tag, frame + i);
+    } else if constexpr (sizeof(T) == 2) {
+      hn::StoreInterleaved2(first, elements.Read(rows[1], i), tag, frame + 2 * i);
+    } else {
+      hn::StoreInterleaved4(first, elements.Read(rows[1], i), elements.Read(rows[2], i),
+                            elements.Read(rows[3], i), tag, frame + 4 * i);
+    }
+  });
 }
 
 template <bool kInterleaves>

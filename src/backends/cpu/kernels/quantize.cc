@@ -96,23 +96,21 @@ void QuantizeAll(const float* x, const Grid& grid, Rounding rounding, std::byte*
 void QuantizeToFit(const float* x, uint8_t* y, int64_t count, float* grid) {
   Vec least = Zeros();
   Vec most = Zeros();
-  ForEachVector(
-      count, [&](int64_t i, int64_t lanes) HWY_ATTR __attribute__((always_inline)) {
-        const Vec some = Load(x + i, lanes);
-        least = hn::Min(least, some);
-        most = hn::Max(most, some);
-      });
+  ForEachVector(count, [&](int64_t i, int64_t lanes) HWY_ATTR __attribute__((always_inline)) {
+    const Vec some = Load(x + i, lanes);
+    least = hn::Min(least, some);
+    most = hn::Max(most, some);
+  });
   const float low = hn::GetLane(hn::MinOfLanes(kFloats, least));
   const float high = hn::GetLane(hn::MaxOfLanes(kFloats, most));
   grid[0] = std::max((high - low) / UINT8_MAX, std::numeric_limits<float>::min());
   grid[1] = std::rint(-low / grid[0]);
   const Vec inverse = Splat(1 / grid[0]);
   const Vec zero = Splat(grid[1]);
-  ForEachVector(
-      count, [&](int64_t i, int64_t lanes) HWY_ATTR __attribute__((always_inline)) {
-        StoreClamped(hn::MulAdd(Load(x + i, lanes), inverse, zero), Splat(kRounder),
-                     Splat(kRounder + UINT8_MAX), y + i, lanes);
-      });
+  ForEachVector(count, [&](int64_t i, int64_t lanes) HWY_ATTR __attribute__((always_inline)) {
+    StoreClamped(hn::MulAdd(Load(x + i, lanes), inverse, zero), Splat(kRounder),
+                 Splat(kRounder + UINT8_MAX), y + i, lanes);
+  });
 }
 
 void DequantizeAll(const std::byte* x, const Grid& grid, float* y, int64_t count) {

@@ -77,8 +77,7 @@ struct Tile {
 
 HWY_INLINE void PourVector(Vec value, const Sink& sink, int64_t row, int64_t column,
                            int64_t lanes) {
-  Tile<1, 1>{value}.Pour(
-      sink, [row](int) { return row; }, column, lanes);
+  Tile<1, 1>{value}.Pour(sink, [row](int) { return row; }, column, lanes);
 }
 
 }  // namespace snugfit::cpu::HWY_NAMESPACE

@@ -53,8 +53,7 @@ class Lowering {
   const Node* SoleReader(TensorId id) const;
   // A reader of the tensor that is a T, matches, and is still to be lowered.
   template <class T, class Predicate = bool (*)(const T&)>
-  const Node* FindReader(
-      TensorId id, Predicate matches = [](const T&) { return true; }) const {
+  const Node* FindReader(TensorId id, Predicate matches = [](const T&) { return true; }) const {
     for (const int reader : readers_[id]) {
       const T* op = graph_.nodes[reader].op.As<T>();
       if (op != nullptr && !absorbed_[reader] && matches(*op)) return &graph_.nodes[reader];

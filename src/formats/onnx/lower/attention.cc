@@ -106,10 +106,11 @@ Value RotaryEmbedding(const Call& call) {
   return LikeFirstInput(call, Concat(parts, 3));
 }
 
-constexpr OperatorRule kRules[] = {{"Attention", Attention}, {"RotaryEmbedding", RotaryEmbedding}};
+constexpr OperatorRule kAttentionRules[] = {{"Attention", Attention},
+                                            {"RotaryEmbedding", RotaryEmbedding}};
 
 }  // namespace
 
-OperatorRules AttentionRules() { return kRules; }
+OperatorRules AttentionRules() { return kAttentionRules; }
 
 }  // namespace snugfit::onnx

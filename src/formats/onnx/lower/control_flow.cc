@@ -200,7 +200,7 @@ Value ConcatFromSequence(const Call& call) {
   return (call.Flag("new_axis") ? Stack : Concat)(call.SequenceInput(0), call.Int("axis"));
 }
 
-constexpr OperatorRule kRules[] = {
+constexpr OperatorRule kControlFlowRules[] = {
     {"If", If},
     {"Loop", Loop},
     {"Scan", Scan},
@@ -218,6 +218,6 @@ constexpr OperatorRule kRules[] = {
 
 }  // namespace
 
-OperatorRules ControlFlowRules() { return kRules; }
+OperatorRules ControlFlowRules() { return kControlFlowRules; }
 
 }  // namespace snugfit::onnx

@@ -223,7 +223,7 @@ Value Col2Im(const Call& call) {
   return Reshape(Slice(sums, 2, {0, pixels}), shape);
 }
 
-constexpr OperatorRule kRules[] = {
+constexpr OperatorRule kConvolutionRules[] = {
     {"Conv", LowerConv},
     {"ConvTranspose", ConvTranspose},
     {"Col2Im", Col2Im},
@@ -238,6 +238,6 @@ constexpr OperatorRule kRules[] = {
 
 }  // namespace
 
-OperatorRules ConvolutionRules() { return kRules; }
+OperatorRules ConvolutionRules() { return kConvolutionRules; }
 
 }  // namespace snugfit::onnx

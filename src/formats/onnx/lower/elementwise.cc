@@ -129,7 +129,7 @@ Values Dropout(const Call& call) {
   return {x, call.opset() < 10 ? mask : Cast(mask, DType::kBool)};
 }
 
-constexpr OperatorRule kRules[] = {
+constexpr OperatorRule kElementwiseRules[] = {
     {"Abs", Map<U::kAbs>},
     {"Acos", Map<U::kAcos>},
     {"Acosh", Map<U::kAcosh>},
@@ -213,6 +213,6 @@ constexpr OperatorRule kRules[] = {
 
 }  // namespace
 
-OperatorRules ElementwiseRules() { return kRules; }
+OperatorRules ElementwiseRules() { return kElementwiseRules; }
 
 }  // namespace snugfit::onnx

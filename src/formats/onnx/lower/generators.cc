@@ -77,7 +77,7 @@ Value LowerOneHot(const Call& call) {
   return OneHot(indices, depth, call.Int("axis", -1), off_and_on[1], off_and_on[0]);
 }
 
-constexpr OperatorRule kRules[] = {
+constexpr OperatorRule kGeneratorRules[] = {
     {"Constant", Constant, kNoGradient}, {"ConstantOfShape", ConstantOfShape, kNoGradient},
     {"EyeLike", EyeLike, kNoGradient},   {"OneHot", LowerOneHot, kNoGradient},
     {"Range", LowerRange, kNoGradient},  {"Trilu", Trilu},
@@ -85,6 +85,6 @@ constexpr OperatorRule kRules[] = {
 
 }  // namespace
 
-OperatorRules GeneratorRules() { return kRules; }
+OperatorRules GeneratorRules() { return kGeneratorRules; }
 
 }  // namespace snugfit::onnx

@@ -65,7 +65,7 @@ Value ReverseSequence(const Call& call) {
                           call.Int("batch_axis", 1));
 }
 
-constexpr OperatorRule kRules[] = {
+constexpr OperatorRule kIndexingRules[] = {
     {"Gather", LowerGather},           {"GatherElements", LowerGatherElements},
     {"GatherND", LowerGatherNd},       {"ReverseSequence", ReverseSequence},
     {"Scatter", LowerScatterElements}, {"ScatterElements", LowerScatterElements},
@@ -74,6 +74,6 @@ constexpr OperatorRule kRules[] = {
 
 }  // namespace
 
-OperatorRules IndexingRules() { return kRules; }
+OperatorRules IndexingRules() { return kIndexingRules; }
 
 }  // namespace snugfit::onnx

@@ -31,7 +31,7 @@ struct Term {
   int AxisOf(char label) const { return static_cast<int>(labels.find(label)); }
 };
 
-bool Has(std::string_view labels, char label) { return labels.find(label) != labels.npos; }
+bool Has(std::string_view labels, char label) { return labels.contains(label); }
 
 std::string ExpandEllipsis(std::string labels, int count) {
   const size_t at = labels.find("...");
@@ -150,7 +150,7 @@ Value Einsum(const Call& call) {
   return Arrange(result, output);
 }
 
-constexpr OperatorRule kRules[] = {
+constexpr OperatorRule kMatrixRules[] = {
     {"Einsum", Einsum},
     {"Gemm", Gemm},
     {"MatMul", +[](const Call& call) { return MatMul(call.Input(0), call.Input(1)); }},
@@ -158,6 +158,6 @@ constexpr OperatorRule kRules[] = {
 
 }  // namespace
 
-OperatorRules MatrixRules() { return kRules; }
+OperatorRules MatrixRules() { return kMatrixRules; }
 
 }  // namespace snugfit::onnx

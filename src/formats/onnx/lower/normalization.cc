@@ -134,7 +134,7 @@ Value LpNormalization(const Call& call) {
   return LpNormalize(call.Input(0), call.Int("p", 2), call.Int("axis", -1), 1e-18F);
 }
 
-constexpr OperatorRule kRules[] = {
+constexpr OperatorRule kNormalizationRules[] = {
     {"BatchNormalization", BatchNormalization},
     {"GroupNormalization", GroupNormalization},
     {"InstanceNormalization", InstanceNormalization},
@@ -147,6 +147,6 @@ constexpr OperatorRule kRules[] = {
 
 }  // namespace
 
-OperatorRules NormalizationRules() { return kRules; }
+OperatorRules NormalizationRules() { return kNormalizationRules; }
 
 }  // namespace snugfit::onnx

@@ -240,10 +240,10 @@ Values Lstm(const Call& call) {
   });
 }
 
-constexpr OperatorRule kRules[] = {{"GRU", Gru}, {"LSTM", Lstm}, {"RNN", Rnn}};
+constexpr OperatorRule kRecurrentRules[] = {{"GRU", Gru}, {"LSTM", Lstm}, {"RNN", Rnn}};
 
 }  // namespace
 
-OperatorRules RecurrentRules() { return kRules; }
+OperatorRules RecurrentRules() { return kRecurrentRules; }
 
 }  // namespace snugfit::onnx

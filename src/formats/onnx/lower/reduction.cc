@@ -141,7 +141,7 @@ Values SoftmaxCrossEntropyLoss(const Call& call) {
   return {LikelihoodLoss(call, scores), scores};
 }
 
-constexpr OperatorRule kRules[] = {
+constexpr OperatorRule kReductionRules[] = {
     {"ReduceSum", Plain<ReduceKind::kSum>},
     {"ReduceMean", Plain<ReduceKind::kMean>},
     {"ReduceMax", Plain<ReduceKind::kMax>},
@@ -167,6 +167,6 @@ constexpr OperatorRule kRules[] = {
 
 }  // namespace
 
-OperatorRules ReductionRules() { return kRules; }
+OperatorRules ReductionRules() { return kReductionRules; }
 
 }  // namespace snugfit::onnx

@@ -184,10 +184,10 @@ Value Resize(const Call& call) {
   });
 }
 
-constexpr OperatorRule kRules[] = {{"Resize", Resize}, {"Upsample", Upsample}};
+constexpr OperatorRule kResizeRules[] = {{"Resize", Resize}, {"Upsample", Upsample}};
 
 }  // namespace
 
-OperatorRules ResizeRules() { return kRules; }
+OperatorRules ResizeRules() { return kResizeRules; }
 
 }  // namespace snugfit::onnx

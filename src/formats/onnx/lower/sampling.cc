@@ -163,7 +163,7 @@ Value RoiAlign(const Call& call) {
   return MoveAxis(Stack(regions, 0), -1, 1);
 }
 
-constexpr OperatorRule kRules[] = {
+constexpr OperatorRule kSamplingRules[] = {
     {"AffineGrid", AffineGrid},
     {"GridSample", GridSample},
     {"RoiAlign", RoiAlign},
@@ -171,6 +171,6 @@ constexpr OperatorRule kRules[] = {
 
 }  // namespace
 
-OperatorRules SamplingRules() { return kRules; }
+OperatorRules SamplingRules() { return kSamplingRules; }
 
 }  // namespace snugfit::onnx

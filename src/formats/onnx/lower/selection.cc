@@ -73,7 +73,7 @@ Value NonMaxSuppression(const Call& call) {
   return call.Constant({std::ssize(selected) / 3, 3}, selected);
 }
 
-constexpr OperatorRule kRules[] = {
+constexpr OperatorRule kSelectionRules[] = {
     {"Compress", Compress},
     {"NonMaxSuppression", NonMaxSuppression, kNoGradient},
     {"NonZero", +[](const Call& call) { return SetPositions(call, 0); }, kNoGradient},
@@ -82,6 +82,6 @@ constexpr OperatorRule kRules[] = {
 
 }  // namespace
 
-OperatorRules SelectionRules() { return kRules; }
+OperatorRules SelectionRules() { return kSelectionRules; }
 
 }  // namespace snugfit::onnx

@@ -174,7 +174,7 @@ Value LowerSpaceToDepth(const Call& call) {
   return MoveAxis(SpaceToDepth(MoveAxis(call.Input(0), 1, -1), call.Int("blocksize")), -1, 1);
 }
 
-constexpr OperatorRule kRules[] = {
+constexpr OperatorRule kShapeRules[] = {
     {"Shape", ShapeOf, kNoGradient},
     {"Size", +[](const Call& call) { return call.Constant(call.Input(0).type().elements()); },
      kNoGradient},
@@ -198,6 +198,6 @@ constexpr OperatorRule kRules[] = {
 
 }  // namespace
 
-OperatorRules ShapeRules() { return kRules; }
+OperatorRules ShapeRules() { return kShapeRules; }
 
 }  // namespace snugfit::onnx

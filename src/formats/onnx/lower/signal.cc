@@ -84,7 +84,7 @@ Value MelWeightMatrix(const Call& call) {
   return Cast(Clamp(1 - Unary(UnaryKind::kAbs, bins - center) / width, 0), OutputType(call));
 }
 
-constexpr OperatorRule kRules[] = {
+constexpr OperatorRule kSignalRules[] = {
     {"DFT", LowerDft},
     {"STFT", Stft},
     {"BlackmanWindow", +[](const Call& call) { return CosineWindow(call, 0.42, 0.5, 0.08); },
@@ -97,6 +97,6 @@ constexpr OperatorRule kRules[] = {
 
 }  // namespace
 
-OperatorRules SignalRules() { return kRules; }
+OperatorRules SignalRules() { return kSignalRules; }
 
 }  // namespace snugfit::onnx

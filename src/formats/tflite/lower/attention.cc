@@ -74,13 +74,13 @@ Value DecodeToken(const Operation& op) {
   return Dense(Reshape(mixed, x.shape()), op.Input(kOutput), std::nullopt);
 }
 
-constexpr OperatorRule kRules[] = {
+constexpr OperatorRule kAttentionRules[] = {
     {fb::Builtin::ATTENTION, DecodeToken},
     {fb::Builtin::ROPE, Rope},
 };
 
 }  // namespace
 
-OperatorRules AttentionRules() { return kRules; }
+OperatorRules AttentionRules() { return kAttentionRules; }
 
 }  // namespace snugfit::tflite

@@ -87,7 +87,7 @@ Value ReadVariable(const Operation& op) {
 
 using enum fb::Builtin;
 
-constexpr OperatorRule kRules[] = {
+constexpr OperatorRule kControlRules[] = {
     {ASSIGN_VARIABLE, AssignVariable},
     {CALL, Call},
     {CALL_ONCE, CallOnce},
@@ -100,6 +100,6 @@ constexpr OperatorRule kRules[] = {
 
 }  // namespace
 
-OperatorRules ControlRules() { return kRules; }
+OperatorRules ControlRules() { return kControlRules; }
 
 }  // namespace snugfit::tflite

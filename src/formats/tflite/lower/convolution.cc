@@ -174,7 +174,7 @@ Value L2Pool2d(const Operation& op) {
 
 using enum fb::Builtin;
 
-constexpr OperatorRule kRules[] = {
+constexpr OperatorRule kConvolutionRules[] = {
     {AVERAGE_POOL_2D, Pool2d<PoolKind::kAverage>},
     {BATCH_MATMUL, BatchMatMul},
     {CONV_2D, Conv2d},
@@ -191,6 +191,6 @@ constexpr OperatorRule kRules[] = {
 
 }  // namespace
 
-OperatorRules ConvolutionRules() { return kRules; }
+OperatorRules ConvolutionRules() { return kConvolutionRules; }
 
 }  // namespace snugfit::tflite

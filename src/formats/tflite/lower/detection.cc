@@ -107,7 +107,7 @@ Values DetectionPostProcess(const Operation& op) {
 
 using enum fb::Builtin;
 
-constexpr OperatorRule kRules[] = {
+constexpr OperatorRule kDetectionRules[] = {
     {NON_MAX_SUPPRESSION_V4, NonMaxSuppression, kNoGradient},
     {NON_MAX_SUPPRESSION_V5, NonMaxSuppression, kNoGradient},
     {CUSTOM, DetectionPostProcess, kNoGradient, "TFLite_Detection_PostProcess"},
@@ -115,6 +115,6 @@ constexpr OperatorRule kRules[] = {
 
 }  // namespace
 
-OperatorRules DetectionRules() { return kRules; }
+OperatorRules DetectionRules() { return kDetectionRules; }
 
 }  // namespace snugfit::tflite

@@ -36,7 +36,7 @@ Value Arithmetic(const Operation& op) {
 }
 
 template <fb::Activation kActivation>
-Value Activation(const Operation& op) {
+Value Activated(const Operation& op) {
   return Activate(op.Input(0), kActivation);
 }
 
@@ -112,7 +112,7 @@ using enum fb::Builtin;
 using enum BinaryKind;
 using enum UnaryKind;
 
-constexpr OperatorRule kRules[] = {
+constexpr OperatorRule kElementwiseRules[] = {
     {ABS, Map<kAbs>},
     {ADD, Arithmetic<kAdd, fb::AddOptions>},
     {ADD_N, AddAll},
@@ -152,10 +152,10 @@ constexpr OperatorRule kRules[] = {
     {POW, Combine<kPow>},
     {PRELU, Combine<kPRelu>},
     {QUANTIZE, AsFloats},
-    {RELU, Activation<fb::Activation::RELU>},
-    {RELU6, Activation<fb::Activation::RELU6>},
+    {RELU, Activated<fb::Activation::RELU>},
+    {RELU6, Activated<fb::Activation::RELU6>},
     {RELU_0_TO_1, Relu0To1},
-    {RELU_N1_TO_1, Activation<fb::Activation::RELU_N1_TO_1>},
+    {RELU_N1_TO_1, Activated<fb::Activation::RELU_N1_TO_1>},
     {RIGHT_SHIFT, Combine<kShiftRight>, kNoGradient},
     {ROUND, Map<kRound>, kNoGradient},
     {RSQRT, Map<kRsqrt>},
@@ -176,6 +176,6 @@ constexpr OperatorRule kRules[] = {
 
 }  // namespace
 
-OperatorRules ElementwiseRules() { return kRules; }
+OperatorRules ElementwiseRules() { return kElementwiseRules; }
 
 }  // namespace snugfit::tflite

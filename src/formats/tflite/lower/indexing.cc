@@ -124,7 +124,7 @@ Values Unique(const Operation& op) {
 
 using enum fb::Builtin;
 
-constexpr OperatorRule kRules[] = {
+constexpr OperatorRule kIndexingRules[] = {
     {DYNAMIC_UPDATE_SLICE, DynamicUpdateSlice},
     {EMBEDDING_LOOKUP, EmbeddingLookup},
     {GATHER, GatherAlong},
@@ -145,6 +145,6 @@ constexpr OperatorRule kRules[] = {
 
 }  // namespace
 
-OperatorRules IndexingRules() { return kRules; }
+OperatorRules IndexingRules() { return kIndexingRules; }
 
 }  // namespace snugfit::tflite

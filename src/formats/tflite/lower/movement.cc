@@ -146,7 +146,7 @@ Value Resize(const Operation& op) {
 
 using enum fb::Builtin;
 
-constexpr OperatorRule kRules[] = {
+constexpr OperatorRule kMovementRules[] = {
     {BATCH_TO_SPACE_ND, BatchToSpace},
     {DEPTH_TO_SPACE, ChannelsToPixels},
     {MIRROR_PAD, MirrorPad},
@@ -164,6 +164,6 @@ constexpr OperatorRule kRules[] = {
 
 }  // namespace
 
-OperatorRules MovementRules() { return kRules; }
+OperatorRules MovementRules() { return kMovementRules; }
 
 }  // namespace snugfit::tflite

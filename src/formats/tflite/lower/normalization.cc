@@ -55,7 +55,7 @@ Value FusedBatchNorm(const Operation& op) {
 
 using enum fb::Builtin;
 
-constexpr OperatorRule kRules[] = {
+constexpr OperatorRule kNormalizationRules[] = {
     {INSTANCE_NORM, InstanceNorm},
     {L2_NORMALIZATION, L2Normalization},
     {LOCAL_RESPONSE_NORMALIZATION, LocalResponse},
@@ -65,6 +65,6 @@ constexpr OperatorRule kRules[] = {
 
 }  // namespace
 
-OperatorRules NormalizationRules() { return kRules; }
+OperatorRules NormalizationRules() { return kNormalizationRules; }
 
 }  // namespace snugfit::tflite

@@ -45,12 +45,12 @@ Value StatelessUniform(const Operation& op) {
   return Reshape(Cast(mantissas, DType::kFloat32) * (1 / kMantissas), shape);
 }
 
-constexpr OperatorRule kRules[] = {
+constexpr OperatorRule kRandomRules[] = {
     {fb::Builtin::CUSTOM, StatelessUniform, kNoGradient, "StatelessRandomUniform"},
 };
 
 }  // namespace
 
-OperatorRules RandomRules() { return kRules; }
+OperatorRules RandomRules() { return kRandomRules; }
 
 }  // namespace snugfit::tflite

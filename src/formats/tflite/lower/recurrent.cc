@@ -238,7 +238,7 @@ Value Svdf(const Operation& op) {
 
 using enum fb::Builtin;
 
-constexpr OperatorRule kRules[] = {
+constexpr OperatorRule kRecurrentRules[] = {
     {BIDIRECTIONAL_SEQUENCE_LSTM, BidirectionalLstm},
     {BIDIRECTIONAL_SEQUENCE_RNN, BidirectionalRnn},
     {GRU, Gru},
@@ -251,6 +251,6 @@ constexpr OperatorRule kRules[] = {
 
 }  // namespace
 
-OperatorRules RecurrentRules() { return kRules; }
+OperatorRules RecurrentRules() { return kRecurrentRules; }
 
 }  // namespace snugfit::tflite

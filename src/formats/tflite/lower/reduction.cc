@@ -30,7 +30,7 @@ Values Largest(const Operation& op) {
 
 using enum fb::Builtin;
 
-constexpr OperatorRule kRules[] = {
+constexpr OperatorRule kReductionRules[] = {
     {ARG_MAX, PositionOf<Extreme::kLargest>, kNoGradient},
     {ARG_MIN, PositionOf<Extreme::kSmallest>, kNoGradient},
     {CUMSUM, RunningSum},
@@ -46,6 +46,6 @@ constexpr OperatorRule kRules[] = {
 
 }  // namespace
 
-OperatorRules ReductionRules() { return kRules; }
+OperatorRules ReductionRules() { return kReductionRules; }
 
 }  // namespace snugfit::tflite

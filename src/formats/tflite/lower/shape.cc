@@ -75,7 +75,7 @@ Value RangeOf(const Operation& op) {
 
 using enum fb::Builtin;
 
-constexpr OperatorRule kRules[] = {
+constexpr OperatorRule kShapeRules[] = {
     {BROADCAST_ARGS, BroadcastArgs, kNoGradient},
     {BROADCAST_TO, BroadcastTo},
     {EXPAND_DIMS, ExpandDims},
@@ -91,6 +91,6 @@ constexpr OperatorRule kRules[] = {
 
 }  // namespace
 
-OperatorRules ShapeRules() { return kRules; }
+OperatorRules ShapeRules() { return kShapeRules; }
 
 }  // namespace snugfit::tflite

@@ -119,7 +119,7 @@ Value StridedSlice(const Operation& op) {
 
 using enum fb::Builtin;
 
-constexpr OperatorRule kRules[] = {
+constexpr OperatorRule kSlicingRules[] = {
     {CONCATENATION, Concatenation},
     {PACK, Pack},
     {SLICE, SliceBySizes},
@@ -131,6 +131,6 @@ constexpr OperatorRule kRules[] = {
 
 }  // namespace
 
-OperatorRules SlicingRules() { return kRules; }
+OperatorRules SlicingRules() { return kSlicingRules; }
 
 }  // namespace snugfit::tflite

@@ -30,7 +30,7 @@ Value Magnitude(const Operation& op) {
 
 using enum fb::Builtin;
 
-constexpr OperatorRule kRules[] = {
+constexpr OperatorRule kSpectralRules[] = {
     {COMPLEX_ABS, Magnitude},
     {IMAG, Part<ComplexPart::kImaginary>},
     {REAL, Part<ComplexPart::kReal>},
@@ -39,6 +39,6 @@ constexpr OperatorRule kRules[] = {
 
 }  // namespace
 
-OperatorRules SpectralRules() { return kRules; }
+OperatorRules SpectralRules() { return kSpectralRules; }
 
 }  // namespace snugfit::tflite
