@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <initializer_list>
 
 #include "base/function_ref.h"
@@ -11,7 +12,7 @@ namespace snugfit::capi {
 // What a function of the API asks of its caller.
 struct Needs {
   Needs(int states, std::initializer_list<const void*> pointers = {})
-      : states(states), has_null(std::ranges::count(pointers, nullptr) > 0) {}
+      : states(states), has_null(std::ranges::contains(pointers, nullptr)) {}
 
   int states;
   // onert checks some functions' pointers before the state, and the others' with NotNull() after.

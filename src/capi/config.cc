@@ -4,7 +4,7 @@
 
 #include <array>
 #include <charconv>
-#include <sstream>
+#include <ranges>
 
 #include "base/fail.h"
 
@@ -32,9 +32,8 @@ auto FindKey(std::string_view key) {
 
 std::vector<std::string> SplitList(const std::string& list) {
   std::vector<std::string> parts;
-  std::istringstream stream(list);
-  for (std::string part; std::getline(stream, part, ';');) {
-    if (!part.empty()) parts.push_back(part);
+  for (const auto part : std::views::split(list, ';')) {
+    if (!part.empty()) parts.emplace_back(std::from_range, part);
   }
   return parts;
 }
@@ -51,8 +50,8 @@ void RequireCpu(const std::string& list, std::string_view key) {
   const std::vector<std::string> names = SplitList(list);
   if (std::ranges::find_first_of(names, kCpuBackends) != names.end()) return;
   Reject("{} asks for '{}', but {}; add or choose 'cpu'", key, list,
-         std::ranges::count(names, "trix") > 0 ? "snugfit does not drive Samsung's NPUs"
-                                               : "snugfit has only a CPU backend");
+         std::ranges::contains(names, "trix") ? "snugfit does not drive Samsung's NPUs"
+                                              : "snugfit has only a CPU backend");
 }
 
 // The choice of a GPU for some operators is one of speed, so the program should still run.
@@ -89,7 +88,7 @@ std::string Config::Get(const std::string& key) const {
 
 bool Config::IsOn(const std::string& key) const {
   constexpr std::array<std::string_view, 5> kOff = {"0", "OFF", "FALSE", "N", "NO"};
-  return std::ranges::count(kOff, Get(key)) == 0;
+  return !std::ranges::contains(kOff, Get(key));
 }
 
 RuntimeOptions Config::Runtime() const {

@@ -46,7 +46,12 @@ NNFW_STATUS nnfw_set_workspace(nnfw_session* session, const char* dir) {
 }
 
 NNFW_STATUS nnfw_load_model_from_file(nnfw_session* session, const char* path) {
-  return Call(session, kCreated, [&] { session->Load(Model::Load(NotNull(path))); });
+  return Call(session, kCreated, [&] {
+    if (std::string_view(NotNull(path)).ends_with(".tvn")) {
+      Reject("{} is compiled for Samsung's NPUs, which snugfit does not drive", path);
+    }
+    session->Load(Model::Load(path));
+  });
 }
 
 NNFW_STATUS nnfw_set_available_backends(nnfw_session* session, const char* backends) {

@@ -23,7 +23,7 @@ NNFW_STATUS nnfw_set_config(nnfw_session* session, const char* key, const char* 
                                                            "USE_SCHEDULER", "PROFILING_MODE"};
     const std::string name = NotNull(key);
     NotNull(value);
-    if (std::ranges::count(kSettable, name) == 0) Reject("'{}' is no key that can be set", name);
+    if (!std::ranges::contains(kSettable, name)) Reject("'{}' is no key that can be set", name);
     if (name == "NUM_THREADS") ParseThreads(value);
     session->config.Set(name, value);
   });

@@ -1,7 +1,7 @@
 #include "capi/training_setup.h"
 
 #include <cmath>
-#include <numeric>
+#include <ranges>
 
 #include "base/fail.h"
 
@@ -14,9 +14,7 @@ void RequireChosen(int value, std::string_view what) {
 }
 
 std::vector<int> LastOperators(int count, int operator_count) {
-  std::vector<int> operators(count);
-  std::iota(operators.begin(), operators.end(), operator_count - count);
-  return operators;
+  return {std::from_range, std::views::iota(operator_count - count, operator_count)};
 }
 
 void ChooseLoss(const TrainingSetup& setup, TrainOptions& options) {

@@ -20,7 +20,8 @@ inline const nnfw_train_info kTrainAll = {.learning_rate = 0.01F, .num_of_traina
 // A session, with buffers that fit both models.
 class OpenSession {
  public:
-  // `state` is one of the letters of docs/from-onert.md.
+  // `state` is I (created), L (loaded), P (prepared), R (running), F (finished), S (prepared to
+  // train) or T (trained).
   explicit OpenSession(char state, const char* model = kDense);
   ~OpenSession() { EXPECT_OK(nnfw_close_session(session_)); }
   OpenSession(const OpenSession&) = delete;

@@ -156,6 +156,10 @@ def test_configuration_from_the_environment(model, monkeypatch, key, value, refu
     fails(nnfw.ERROR, refusal, session.prepare) if refusal else session.prepare()
 
 
+def test_a_model_for_an_npu_is_refused_as_one(tmp_path):
+    fails(nnfw.ERROR, "Samsung's NPUs", Session, tmp_path / "model.tvn")
+
+
 def test_a_call_beats_the_environment_which_beats_the_package(model, monkeypatch):
     (metadata := model.parent / "metadata").mkdir()
     (metadata / "MANIFEST").write_text(json.dumps({"models": [model.name], "configs": ["c.cfg"]}))
@@ -167,7 +171,8 @@ def test_a_call_beats_the_environment_which_beats_the_package(model, monkeypatch
 
     assert backends(Session(model.parent)) == b"ruy"
     monkeypatch.setenv("BACKENDS", "xnnpack")
-    assert backends(session := Session(model.parent)) == b"xnnpack"
+    session = Session(model.parent)
+    assert backends(session) == b"xnnpack"
     session.set_available_backends("cpu")
     assert backends(session) == b"cpu"
 
@@ -240,6 +245,20 @@ def test_the_last_operators_train(model, count, layers):
     session.train_export_checkpoint(model.with_name("checkpoint"))
     session.snugfit_train_save(tuned := model.with_name("tuned.tflite"))
     assert {name.split("/")[0] for name in changed_weights(model, tuned)} == set(layers)
+
+
+@pytest.mark.parametrize("trainables", ["all", "lora:2"])
+def test_a_model_from_a_buffer_is_exported_with_its_training(model, trainables):
+    content = np.fromfile(model, np.uint8)
+    session = Session()
+    session.load_circle_from_buffer(content, c.c_size_t(content.size))
+    session.snugfit_train_set_trainables(trainables)
+    before = session.start(batch=len(X)).step(X, Y)
+    after = session.step(X, Y, update=False)
+    session.train_export_circle(tuned := model.with_name("tuned.circle"))
+    assert Session(tuned).start(batch=len(X)).step(X, Y) == pytest.approx(after, 1e-5)
+    assert after != pytest.approx(before, 1e-4)
+    assert content.tobytes() == model.read_bytes()
 
 
 def test_each_output_has_its_own_loss(tmp_path):
@@ -398,7 +417,7 @@ def test_the_extensions_losses_and_optimizers_are_pytorchs(model, sparse):
 
 
 def test_an_onnx_model_trains_and_its_weights_go_by_name(tmp_path):
-    text = "g (float[N, 6] x) => (float[N, 4] y) { h = MatMul(x, a) y = MatMul(h, b) }"
+    text = "(float[N, 6] x) => (float[N, 4] y) { h = MatMul(x, a) y = MatMul(h, b) }"
     weights = {"a": onnx_tools.normal(6, 3), "b": onnx_tools.normal(3, 4)}
     session = Session(onnx_tools.write_model(tmp_path / "model.onnx", text, weights))
     session.snugfit_train_set_trainables("head")
