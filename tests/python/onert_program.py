@@ -28,13 +28,15 @@ def train(model, x, y, options, out, checkpoint=None):
     session.train_set_input(0, x)
     session.train_set_expected(0, y)
     session.train_set_output(0, output := np.zeros_like(y))
-    losses = []
+    losses, outputs = [], []
     for _ in range(4):
         session.train(True)
         losses.append(session.train_get_loss(0))
+        outputs.append(output.copy())
+    # The binding frees a path before it passes it on, which only one of under 16 bytes survives.
     session.train_export_circle(f"{out}.circle")
-    session.train_export_checkpoint(f"{out}.checkpoint")
-    return {"losses": losses, "output": output}
+    session.train_export_checkpoint(f"{out}.ckpt")
+    return {"losses": losses, "first_output": outputs[0]}
 
 
 def main(task, model, data, out, options="", *checkpoint):

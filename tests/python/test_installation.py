@@ -64,6 +64,14 @@ def test_pkg_config_finds_each(library, programs, package, compiler, source, arg
     assert run(program, FIXTURES / argument, LD_LIBRARY_PATH=folder).splitlines()[-1] == printed
 
 
+@pytest.mark.parametrize("standard", ["c99", "c23", "c++11", "c++23"])
+def test_each_header_stands_alone_in_old_and_new_standards(prefix, standard):
+    language = standard.rstrip("0123456789")
+    headers = list(prefix.glob("include/nnfw/*.h"))
+    assert len(headers) == 4
+    run("cc", f"-x{language}", f"-std={standard}", *STRICT, "-fsyntax-only", *headers)
+
+
 def test_the_tools_find_their_library(prefix):
     assert run(prefix / "bin/onert_train", "--version") == "onert_train (nnfw runtime: v1.31.0)\n"
 

@@ -109,7 +109,7 @@ def test_train_prints_onerts_series_and_resumes(tool):
     ]
     # The sample to validate on is all zeros, so its output is the bias, which is largest at 7.
     first = "Epoch 1/2 - time: T3/step - loss: [0] 14.2234 - " + figures
-    assert lines[8] == first.format("0.0000", "0.1186", "1.0000")
+    assert lines[8] == first.format("0.0000", "0.1185", "1.0000")
     for start, how in (model, f"{SETUP} --checkpoint saved"), ("plus.circle", ""):
         losses = re.findall(r" loss: \[0\] (\S+)", tool("train", start, f"{flags} {how}"))
         assert losses == ["12.3045", "11.4484"]

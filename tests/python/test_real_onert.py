@@ -12,7 +12,7 @@ from nnfw import ADAM, CCE, MEAN, MSE, SGD, SUM
 from tflite_builder import RELU, SAME, VALID, Model, pack, weights_of
 
 PYTHON = Path(os.environ.get("ONERT_PYTHON", ROOT / "build/onert-venv/bin/python"))
-pytestmark = pytest.mark.skipif(not PYTHON.exists(), reason="onert is not installed")
+pytestmark = pytest.mark.skipif(not PYTHON.exists(), reason="needs scripts/onert-venv")
 
 
 def write_network(path, softmax):
@@ -60,6 +60,10 @@ def assert_alike(ours, theirs):
         np.testing.assert_allclose(ours[name], values, 1e-4, 1e-5, err_msg=name, strict=True)
 
 
+def assert_same_losses(ours, theirs):
+    np.testing.assert_allclose(ours["losses"], theirs["losses"], 1e-4)
+
+
 @pytest.mark.parametrize(
     ("softmax", "options"),
     [(True, (CCE, MEAN, ADAM, -1)), (False, (CCE, SUM, SGD, -1)), (True, (MSE, SUM, ADAM, 2))],
@@ -69,16 +73,18 @@ def test_training_agrees_and_each_reads_what_the_other_wrote(program, tmp_path, 
     options = ",".join(map(str, options))
     ours, theirs = (program(name, "train", model, options) for name in ("snugfit", "onert"))
     assert theirs["losses"][-1] < theirs["losses"][0]
-    assert_alike(ours, theirs)
+    assert_same_losses(ours, theirs)
+    # onert leaves the output of a training step unwritten, so its inference is the reference.
+    assert_alike({"y": ours["first_output"][:1]}, program("onert", "infer", model))
     assert_alike(weights_of(tmp_path / "snugfit.circle"), weights_of(tmp_path / "onert.circle"))
     assert_alike(
         program("snugfit", "infer", "onert.circle"), program("onert", "infer", "snugfit.circle")
     )
     resumed = [
-        program(name, "train", model, options, "onert.checkpoint") for name in ("snugfit", "onert")
+        program(name, "train", model, options, "onert.ckpt") for name in ("snugfit", "onert")
     ]
     assert resumed[1]["losses"][0] < theirs["losses"][-1]
-    assert_alike(*resumed)
+    assert_same_losses(*resumed)
 
 
 def test_onert_trains_by_the_metadata_that_we_export(program, tmp_path):
@@ -86,4 +92,4 @@ def test_onert_trains_by_the_metadata_that_we_export(program, tmp_path):
     session.start(0.01, 4, CCE, SUM, ADAM, 2).train_export_circleplus(tmp_path / "plus.circle")
     ours, theirs = (program(name, "train", "plus.circle", "-") for name in ("snugfit", "onert"))
     assert theirs["losses"][-1] < theirs["losses"][0]
-    assert_alike(ours, theirs)
+    assert_same_losses(ours, theirs)
