@@ -136,7 +136,7 @@ target_compile_options(snugfit_cli PRIVATE $<$<CONFIG:Release>:-Os>)
 target_link_libraries(snugfit_cli PRIVATE snugfit snugfit_settings CLI11::CLI11)
 compile_quickly(snugfit_cli <nlohmann/json.hpp>)
 # The part of the C++ library that is used is a third of the shared one, which a budget would count.
-target_link_options(snugfit_cli PRIVATE -Wl,--gc-sections
+target_link_options(snugfit_cli PRIVATE -Wl,--gc-sections $<$<CONFIG:Release>:-Wl,--strip-debug>
                     $<$<NOT:$<BOOL:${SNUGFIT_SANITIZE}>>:-static-libstdc++ -static-libgcc>)
 
 include(cmake/nnfw.cmake)

@@ -143,7 +143,8 @@ class Options {
              "Steps over which the rate rises [a tenth; 0 for a named optimizer]");
     command_.add_option("--momentum", options_.momentum, "Of SGD [0]");
     Optional("--weight-decay", options_.weight_decay, "[0.01 for AdamW, else 0]");
-    Optional("--clip", options_.clip_norm, "The largest norm of the gradient [none]");
+    Optional("--clip", options_.clip_norm,
+             "The largest norm of the gradient; 0 for any [1; 0 for a named optimizer]");
     Choice<RateSchedule>(
         "--schedule", options_.schedule, "[cosine; constant for a named optimizer]",
         {{"constant", RateSchedule::kConstant}, {"cosine", RateSchedule::kCosine}});

@@ -70,7 +70,7 @@ struct AdamConstants {
 
 struct TrainOptions : EvalOptions {
   // A named optimizer is PyTorch's, with nothing added. Left open, it is the default recipe: Adam
-  // with warm-up, cosine decay and steps scaled to each layer's input.
+  // with warm-up, cosine decay, clipping and steps scaled to each layer's input.
   std::optional<Optimizer> optimizer;
   // Left open, Fit() finds one by a short probe.
   std::optional<double> learning_rate;
@@ -79,7 +79,7 @@ struct TrainOptions : EvalOptions {
   AdamConstants adam;
   double momentum = 0;                 // of SGD
   std::optional<double> weight_decay;  // 0.01 for AdamW, else 0
-  std::optional<double> clip_norm;     // of the whole gradient
+  std::optional<double> clip_norm;     // of the whole gradient: 1 for the recipe, else 0, for none
 
   // "all", "head", "bias", "norm", "last:N", or comma-separated patterns for weight or layer names.
   std::string trainable = "all";

@@ -207,6 +207,15 @@ class EpochLoop {
     return point.metrics;
   }
 
+  // A tenth that nobody asked for may be a few dozen samples. It takes two standard errors of
+  // theirs to prefer weights that have trained less.
+  bool IsConvincing(const Metrics& best, const Metrics& last) const {
+    if (given_ || options_.validation_split || options_.patience || !last.accuracy) return true;
+    const double accuracy = *last.accuracy;
+    return best.accuracy >
+           accuracy + 2 * std::sqrt(accuracy * (1 - accuracy) / static_cast<double>(last.samples));
+  }
+
   // Weights that have gained nothing are not gone back to: that would pass a failed run as done.
   bool PrefersBest(const Metrics& last) const {
     if (!options_.keep_best || !run_.has_earlier_best()) return false;
@@ -214,7 +223,8 @@ class EpochLoop {
     const Metrics& before = *result_.before;
     const bool gained =
         LeadsBeyondLuck(best, before) || (best.loss < before.loss && !IsWorse(best, before));
-    return gained && (LeadsBeyondLuck(best, last) || IsWorse(last, before));
+    return gained &&
+           ((LeadsBeyondLuck(best, last) && IsConvincing(best, last)) || IsWorse(last, before));
   }
 
   // Works on a copy, since a longer run may resume this one where its last whole epoch left off.

@@ -36,6 +36,17 @@ bool IsGradientDescent(const TrainingStep& step) {
   return step.options().optimizer == Optimizer::kSgd;
 }
 
+// Adam moves each weight by about the rate, so a wide layer's output moves the most.
+double RateForWidth(const Graph& graph, std::span<const TensorId> weights) {
+  constexpr int64_t kInputsOfSmallLayer = 576;
+  int64_t inputs = kInputsOfSmallLayer;
+  for (const TensorId id : weights) {
+    const TensorType& type = graph.tensors[id].type;
+    if (IsMatrix(type.shape)) inputs = std::max(inputs, type.elements() / type.shape[0]);
+  }
+  return 3e-3 * kInputsOfSmallLayer / static_cast<double>(inputs);
+}
+
 // What a ramp did to the loss of each batch, as a share of that under the file's weights.
 class LossShares {
  public:
@@ -56,14 +67,16 @@ class LossShares {
   double lowest_ = 1;
 };
 
-// Plain descent has no scale of its own, so the ramp is all there is to go by.
-double DescentRate(double breaking, bool refines) { return breaking / (refines ? 32 : 8); }
-
 // The rate at which one short ramp breaks varies threefold with its batches, so it counts as much
 // as the usual rate does, and no more.
-double AdamRate(double breaking, double usual, bool refines) {
-  if (refines) return std::min(usual / 10, breaking / 4);
+double LearningRate(double breaking, double usual) {
   return std::min(std::sqrt(usual * breaking / 5), breaking / 3);
+}
+
+// A good model loses by learning a few samples by heart, so more epochs take it no further than
+// three would.
+double RefiningRate(double breaking, double usual, double epochs) {
+  return std::min(usual / 10 * std::min(1.0, 3 / epochs), breaking / 4);
 }
 
 }  // namespace
@@ -79,7 +92,7 @@ double UsualRate(const TrainingStep& step) {
     if (matrices <= 1) return 3e-3;
     return step.options().trainable.contains("lora:") ? 1e-3 : 1e-4;
   }
-  const double rate = matrices <= 1 ? 0.1 : 3e-3;
+  const double rate = matrices <= 1 ? 0.1 : RateForWidth(graph, ids);
   return step.options().optimizer ? rate / 3 : rate;  // a named optimizer has no warm-up
 }
 
@@ -95,7 +108,7 @@ ProbedRate ProbeRate(TrainingStep& step, FunctionRef<SampleStream(int64_t)> epoc
   double accuracy = 0;
   for (int64_t i = 0; i < steps; ++i) {
     before.push_back(step.Evaluate(epoch(i / batches), i % batches * batch, batch));
-    accuracy += before.back().accuracy.value_or(1) / static_cast<double>(steps);
+    accuracy += before.back().accuracy.value_or(0) / static_cast<double>(steps);
   }
 
   // Plain descent has no scale of its own, so its ramp is wider.
@@ -116,9 +129,11 @@ ProbedRate ProbeRate(TrainingStep& step, FunctionRef<SampleStream(int64_t)> epoc
     throw;
   }
   step.Restart();
-  const bool refines = !shares.gained() && accuracy >= kAccuracyOfGoodModel;
-  return {IsGradientDescent(step) ? DescentRate(rate, refines) : AdamRate(rate, usual, refines),
-          taken};
+  const bool refines = before[0].accuracy ? accuracy >= kAccuracyOfGoodModel : !shares.gained();
+  // Plain descent has no scale of its own, so the ramp is all there is to go by.
+  if (IsGradientDescent(step)) return {rate / (refines ? 32 : 8), taken};
+  const double epochs = static_cast<double>(run_steps) / static_cast<double>(batches);
+  return {refines ? RefiningRate(rate, usual, epochs) : LearningRate(rate, usual), taken};
 }
 
 }  // namespace snugfit

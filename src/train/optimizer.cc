@@ -62,7 +62,7 @@ UpdateRule::UpdateRule(const TrainOptions& options)
       keeps_gradients_(options.keep_gradients),
       weight_decay_(options.weight_decay.value_or(optimizer_ == Optimizer::kAdamW ? 0.01 : 0)),
       momentum_(options.momentum),
-      clip_norm_(options.clip_norm) {
+      clip_norm_(options.clip_norm.value_or(is_recipe_ ? 1 : 0)) {
   RequireLearningRate(options.learning_rate.value_or(0));
   RequireNonNegative(static_cast<double>(warm_up_steps_.value_or(0)), "number of warm-up steps");
   if (!(std::min(adam_.beta1, adam_.beta2) >= 0 && adam_.beta1 < 1 && adam_.beta2 < 1 &&
@@ -71,7 +71,7 @@ UpdateRule::UpdateRule(const TrainOptions& options)
   }
   RequireNonNegative(weight_decay_, "weight decay");
   RequireNonNegative(momentum_, "momentum");
-  if (clip_norm_ && !(*clip_norm_ > 0)) Reject("the clipping norm cannot be {}", *clip_norm_);
+  RequireNonNegative(clip_norm_, "clipping norm");
   if (momentum_ != 0 && optimizer_ != Optimizer::kSgd) Reject("momentum needs the optimizer sgd");
 }
 
@@ -92,8 +92,8 @@ void UpdateRule::AddUpdates(Graph& graph, const std::vector<TensorId>& trainable
   }
   if (totals.empty()) Reject("no weight that was chosen for training affects the loss");
   graph.current_origin = {};
-  const Value scale = clip_norm_
-                          ? graph.ApplyOne(op::ClipScale{static_cast<float>(*clip_norm_)}, totals)
+  const Value scale = clip_norm_ > 0
+                          ? graph.ApplyOne(op::ClipScale{static_cast<float>(clip_norm_)}, totals)
                           : Scalar(rates, 1);
 
   const bool sgd = optimizer_ == Optimizer::kSgd;

@@ -38,7 +38,7 @@ class UpdateRule {
   bool keeps_gradients_;
   double weight_decay_;
   double momentum_;
-  std::optional<double> clip_norm_;
+  double clip_norm_;  // 0 for none
 };
 
 }  // namespace snugfit

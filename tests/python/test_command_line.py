@@ -216,7 +216,9 @@ def test_an_input_named_y_is_not_taken_for_the_target(refusal, tmp_path):
 @pytest.mark.parametrize("flags", [["--optimizer", "adam"], []], ids=["adam", "recipe"])
 def test_a_nan_stops_training_at_its_step(refusal, flags):
     save("data.npz", x=replaced(X, (9, 0), np.nan), y=Y)
-    refusal(train("--batch", 4, "--no-shuffle", *flags), "step 3", "sample 9", "not finite")
+    command = train("--batch", 4, "--no-shuffle", *flags)
+    refusal([*command, "--lr", 1e-3], "step 3", "sample 9", "not finite")
+    refusal(command, "sample 9", "not finite")  # already in the probe
 
 
 def test_divergence_is_never_saved(refusal):
@@ -262,7 +264,7 @@ def test_unknown_operators_are_all_named(snugfit, refusal, tmp_path):
         "--lr nan",
         "--lr -1",
         "--lr 1e300",
-        "--clip 0",
+        "--clip -1",
         "--momentum 0.9",
         "--optimizer lion",
         "--memory 12X",

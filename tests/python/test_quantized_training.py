@@ -200,6 +200,6 @@ def test_a_deployed_model_learns_a_few_samples(snugfit, tmp_path, name):
     y, places = np.arange(4), np.indices(shape[1:])
     x = np.sin([places[label % 2] * (0.3 + label // 2) for label in y]) / 2 + 0.5
     data = save(tmp_path / "data.npz", x=np.float32(x * (20 if "kws" in name else 1)), y=y)
-    snugfit("train", model, "--data", data, "--out", out, "--steps", 60, "--lr", 1e-3)
+    snugfit("train", model, "--data", data, "--out", out)
     assert structure(out) == structure(model)
     assert list(predict(out, np.load(data)["x"]).argmax(1)) == list(y)

@@ -128,7 +128,7 @@ def test_the_default_recipe(compare, tmp_path):
     def rate_at(step):
         return (step + 1) / 3 if step < 3 else cosine(step - 3, 27)
 
-    losses = train_torch(model, data, functional.cross_entropy, optimizer, 30, rate_at=rate_at)
+    losses = train_torch(model, data, CE, optimizer, 30, clip=1, rate_at=rate_at)
     compare(path, model, data, losses, "")
 
 

@@ -16,8 +16,7 @@
 namespace snugfit::tflite {
 
 inline constexpr const char* kCircleIdentifier = "CIR0";
-inline constexpr int kHeaderBytes = 8;  // the root's offset and the identifier
-inline constexpr int kOmitted = -1;     // in place of an operator's optional input
+inline constexpr int kOmitted = -1;  // in place of an operator's optional input
 
 // FlatBuffers leaves out what is empty. These take null for that.
 

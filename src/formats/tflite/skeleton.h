@@ -6,6 +6,8 @@
 
 namespace snugfit::tflite {
 
+inline constexpr int kHeaderBytes = 8;  // the root's offset and the identifier
+
 // A copy of a model's FlatBuffer in which the contents of its buffers are left as zeros, on pages
 // that are never touched. It can be verified and read like the file, but the weights take no
 // memory, and unlike a mapping of the file it cannot change or shrink under its reader.
