@@ -129,7 +129,9 @@ def print_times(models: list[Path], seconds: float, folder: Path) -> None:
             )
             for _ in range(ROUNDS)
         ]
-        ours, peer = (statistics.median(run.step_ms for run in runs) for runs in zip(*rounds, strict=True))
+        ours, peer = (
+            statistics.median(run.step_ms for run in runs) for runs in zip(*rounds, strict=True)
+        )
         ratios.append(peer / ours)
         harness.print_row(model.name, *map(harness.format_ms, (ours, peer)), f"{ratios[-1]:.2f}x")
     print(f"\nGeometric mean of the ratios: {statistics.geometric_mean(ratios):.2f}x\n")

@@ -42,7 +42,7 @@ void AddRows(const char* key, const std::vector<Row>& rows, size_t shown, int64_
 Profile::Profile(Flags& flags) : table_(flags.profile), trace_path_(flags.trace) {
   if (!table_ && !trace_path_) return;
   if (trace_path_) {
-    AtomicFile{*trace_path_};  // an unwritable path shows before the work
+    const AtomicFile probe(*trace_path_);  // an unwritable path shows before the work
     trace_.emplace(flags.options.runtime);
   }
   lanes_.resize(ThreadsOf(flags.options.runtime));

@@ -36,7 +36,8 @@ Result Run(const Flags& flags) {
   if (to_npy && model.outputs().size() != 1) {
     Reject("the model has {} outputs, so they need an .npz file", model.outputs().size());
   }
-  if (flags.output) AtomicFile{*flags.output};  // an unwritable path shows before the work
+  if (flags.output)
+    const AtomicFile probe(*flags.output);  // an unwritable path shows before the work
 
   const int64_t classes = IsPicture(flags.data) ? model.classes() : 0;
   RuntimeOptions options = flags.options.runtime;

@@ -24,7 +24,7 @@ std::unique_ptr<Dataset> OpenAndTell(const std::string& path, const Model& model
 }  // namespace
 
 Model LoadModel(const Flags& flags) {
-  const Model model = LoadAsStored(flags);
+  Model model = LoadAsStored(flags);
   if (!flags.classes) return model;
   return model.WithClasses(*flags.classes, flags.options.seed, flags.options.shapes);
 }

@@ -60,7 +60,7 @@ Result Train(const Flags& flags) {
   const auto& [model, data, validation] = task;
   model.RequireWritable(*flags.output);
   RequireUsableCheckpoint(flags);
-  if (flags.report) AtomicFile{*flags.report};
+  if (flags.report) const AtomicFile probe(*flags.report);
   TrainOptions options = flags.options;
   if (validation) options.runtime.host_bytes += validation->working_bytes();
   std::optional<Trainer> trainer(std::in_place, model, options, data.get());

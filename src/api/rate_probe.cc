@@ -122,8 +122,11 @@ ProbedRate ProbeRate(TrainingStep& step, FunctionRef<SampleStream(int64_t)> epoc
       const Metrics now = step.Run(epoch(taken / batches), taken % batches * batch, batch, rate);
       holds = shares.Add(before[taken].loss, now.loss);
     }
-  } catch (const Error&) {
-    // The loss overflowed. Any other fault comes again in the run, which reports it.
+  } catch (const Error& error) {
+    if (error.code() != ErrorCode::kNonFinite) {  // which only ends the ramp
+      step.Restart();
+      throw;
+    }
   } catch (...) {
     step.Restart();
     throw;

@@ -96,7 +96,9 @@ class Session::Impl {
     int64_t room = options_.memory_budget_bytes ? 0 : kMostIdleBytes;
     for (auto idle = std::next(plan); idle != plans_.end(); ++idle) {
       Workspace& other = idle->workspace();
-      if (!other.allocated() || (room -= other.plan().arena_bytes()) >= 0) continue;
+      if (!other.allocated()) continue;
+      room -= other.plan().arena_bytes();
+      if (room >= 0) continue;
       plan->workspace().allocated() ? other.Deallocate() : plan->workspace().TakeArenaOf(other);
     }
     return *plan;

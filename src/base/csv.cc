@@ -134,10 +134,10 @@ void CsvReader::EndRow(int /*terminator*/, void* reader) {
 
 std::optional<int64_t> ParseWholeNumber(std::string_view field) {
   int64_t value = 0;
-  const char* end = field.data() + field.size();
-  const auto [digits_end, error] = std::from_chars(field.data(), end, value);
+  const auto [digits_end, error] =
+      std::from_chars(field.data(), field.data() + field.size(), value);
   if (error != std::errc()) return std::nullopt;
-  const std::string_view rest(digits_end, end);
+  const std::string_view rest = field.substr(digits_end - field.data());
   const bool zero_fraction =
       rest.find_first_of(".,") == 0 && rest.find_first_not_of('0', 1) == std::string_view::npos;
   const bool may_be_thousands = rest.size() == 4;

@@ -20,6 +20,7 @@ bool IsStale(const fs::path& file) {
   const std::string name = file.filename();
   int process = 0;
   int used = 0;
+  // NOLINTNEXTLINE(bugprone-unchecked-string-to-number-conversion): the widths bar an overflow
   if (std::sscanf(name.c_str(), ".snugfit-%9d-%*9d.tmp%n", &process, &used) != 1 ||
       used != std::ssize(name) || process < 1) {
     return false;

@@ -2,6 +2,9 @@
 
 #include <fmt/core.h>
 
+#include <bit>
+#include <cmath>
+
 namespace snugfit {
 
 std::string Join(const std::vector<std::string>& parts, std::string_view separator) {
@@ -39,10 +42,8 @@ std::string Lowercase(std::string text) {
 
 std::string FormatBytes(int64_t bytes) {
   if (bytes < 1024) return fmt::format("{} B", bytes);
-  auto size = static_cast<double>(bytes) / 1024;
-  const char* unit = "KMGTPE";
-  for (; size >= 1024; size /= 1024) ++unit;
-  return fmt::format("{:.1f} {}iB", size, *unit);
+  const int power = (std::bit_width(static_cast<uint64_t>(bytes)) - 1) / 10;
+  return fmt::format("{:.1f} {}iB", std::ldexp(bytes, -10 * power), "KMGTPE"[power - 1]);
 }
 
 }  // namespace snugfit

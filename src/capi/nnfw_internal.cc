@@ -51,7 +51,7 @@ NNFW_STATUS nnfw_train_export_circleplus(nnfw_session* session, const char* path
 
 NNFW_STATUS nnfw_get_output(nnfw_session* session, uint32_t index, nnfw_tensorinfo* out_info,
                             const void** out_buffer) {
-  return Call(session, {kFinished, {out_info, out_buffer}}, [&] {
+  return Call(session, {kFinished, {out_info, static_cast<const void*>(out_buffer)}}, [&] {
     const Inference& inference = session->inference();
     const std::byte* data = inference.OutputData(index);
     *out_info = ToTensorInfo(inference.OutputType(index));

@@ -29,7 +29,7 @@ void RequireLabel(std::string_view name) {
 int64_t HeapBytesOf(std::span<const std::string> names) {
   int64_t bytes = 0;
   // With room for the list to grow, or for a tree to find them in.
-  for (const std::string& name : names) bytes += 4 * sizeof(name) + name.size();
+  for (const std::string& name : names) bytes += 4 * sizeof(std::string) + name.size();
   return bytes;
 }
 
@@ -68,7 +68,7 @@ StoredArray StoreLabels(const ArrayHeader& header, ByteStream& stream) {
     std::string_view rest = stored;
     const std::string name = TakeAsUtf8(rest, header.string_encoding);
     if (!rest.empty()) Reject("label {} is not valid {}", index, header.string_encoding);
-    labels.Append(name.c_str());  // without the zeros that pad it
+    labels.Append(name.substr(0, name.find('\0')));  // without the zeros that pad it
   }
   return labels.Finish(shape);
 }

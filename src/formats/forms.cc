@@ -8,7 +8,7 @@
 namespace snugfit {
 namespace {
 
-const std::vector<int> kToChannelsFirst = {0, 3, 1, 2};
+std::vector<int> ToChannelsFirst() { return {0, 3, 1, 2}; }
 
 bool Transposes(TensorForm form, int rank) { return form.channels_first && rank == 4; }
 
@@ -20,14 +20,14 @@ TensorInfo InForm(TensorInfo own, TensorForm form) {
     own.quantization = {};
   }
   if (Transposes(form, own.type.rank())) {
-    own.type.shape = Permute(own.type.shape, kToChannelsFirst);
-    own.quantization.axis = InversePermutation(kToChannelsFirst)[own.quantization.axis & 3];
+    own.type.shape = Permute(own.type.shape, ToChannelsFirst());
+    own.quantization.axis = InversePermutation(ToChannelsFirst())[own.quantization.axis & 3];
   }
   return own;
 }
 
 Value FromForm(Value held, const TensorInfo& own, TensorForm form) {
-  if (Transposes(form, held.rank())) held = Transpose(held, InversePermutation(kToChannelsFirst));
+  if (Transposes(form, held.rank())) held = Transpose(held, InversePermutation(ToChannelsFirst()));
   if (!form.as_float) return held;
   return own.quantization.empty() ? Cast(held, own.type.dtype)
                                   : Quantize(held, own.quantization, own.type.dtype);
@@ -38,7 +38,7 @@ Value ToForm(Value value, const TensorInfo& own, TensorForm form) {
     value = own.quantization.empty() ? Cast(value, DType::kFloat32)
                                      : Dequantize(value, own.quantization);
   }
-  return Transposes(form, value.rank()) ? Transpose(value, kToChannelsFirst) : value;
+  return Transposes(form, value.rank()) ? Transpose(value, ToChannelsFirst()) : value;
 }
 
 }  // namespace snugfit

@@ -103,6 +103,7 @@ void Untie(Graph& graph, TensorId id, const std::vector<int>& readers, WeightKin
 
 void IdentifyWeights(Graph& graph) {
   std::vector<WeightKind> hints;
+  hints.reserve(graph.tensors.size());
   for (const Tensor& tensor : graph.tensors) {
     hints.push_back(tensor.parameter ? tensor.parameter->kind : WeightKind::kNone);
   }

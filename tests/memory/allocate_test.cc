@@ -63,7 +63,7 @@ TEST_P(EveryPlanner, TakesExtremeTimesAndSizes) {
 }
 
 // Given in an order other than that of the claims.
-const std::vector<Block> kExample = {{2, 4, 1}, {0, 2, 2}, {1, 4, 3}, {2, 4, 4}};
+constexpr Block kExample[] = {{2, 4, 1}, {0, 2, 2}, {1, 4, 3}, {2, 4, 4}};
 
 TEST(Allocate, BumpAppendsEachClaim) {
   EXPECT_THAT(Allocate(kExample, {Planner::kBump}).offsets, ElementsAre(5, 0, 2, 6));

@@ -9,7 +9,7 @@
 namespace snugfit {
 namespace {
 
-const std::vector<Block> kBlocks = {{0, 2, 4}, {1, 3, 4}, {2, 4, 4}, {0, 4, 0}};
+constexpr Block kBlocks[] = {{0, 2, 4}, {1, 3, 4}, {2, 4, 4}, {0, 4, 0}};
 
 testing::AssertionResult IsBroken(const Allocation& allocation, int64_t alignment,
                                   std::initializer_list<std::string_view> parts) {

@@ -52,7 +52,12 @@ def test_the_probe_follows_the_scale_of_the_data(snugfit):
 
 @pytest.mark.parametrize(
     ("flags", "samples", "held"),
-    [([], 200, 20), ([], 99, 0), (["--optimizer", "adam"], 200, 0), (["--val-split", 0.25], 80, 20)],
+    [
+        ([], 200, 20),
+        ([], 99, 0),
+        (["--optimizer", "adam"], 200, 0),
+        (["--val-split", 0.25], 80, 20),
+    ],
 )
 def test_samples_are_held_out(snugfit, flags, samples, held):
     data = labelled("some.npz", (samples, 6), 4)

@@ -100,6 +100,7 @@ class Replay {
   // The outputs, and then the scratch.
   std::vector<Extent> Written(const Step& step) const {
     std::vector<Extent> written;
+    written.reserve(step.outputs.size() + 1);
     for (const BufferId output : step.outputs) written.push_back(ExtentOf(output, lane_));
     if (const int64_t bytes = schedule_.ScratchBytes(index_); bytes > 0) {
       written.push_back({plan_.OffsetOf(plan_.storage.scratch_slots[index_], lane_), bytes});

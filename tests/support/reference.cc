@@ -20,7 +20,10 @@ void ForEachIndex(const Shape& shape, const std::function<void(const Shape&)>& v
   Shape index(shape.size());
   for (int64_t left = ElementCount(shape); left > 0; --left) {
     visit(index);
-    for (size_t axis = shape.size(); axis-- > 0 && ++index[axis] == shape[axis];) index[axis] = 0;
+    for (size_t axis = shape.size(); axis-- > 0;) {
+      if (++index[axis] < shape[axis]) break;
+      index[axis] = 0;
+    }
   }
 }
 

@@ -24,6 +24,7 @@ Port ParsePort(const json& value, size_t models) {
   Port port;
   int subgraph = 0;
   int used = 0;
+  // NOLINTNEXTLINE(bugprone-unchecked-string-to-number-conversion): the widths bar an overflow
   if (std::sscanf(text.c_str(), "%8d:%8d:%8d%n", &port.model, &subgraph, &port.position, &used) !=
           3 ||
       used != std::ssize(text) || port.model < 0 || port.model >= models || port.position < 0) {

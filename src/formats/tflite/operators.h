@@ -26,7 +26,7 @@ struct OperatorRule {
   fb::Builtin code;
   Lowering lower;
   Gradient gradient = kHasGradient;
-  std::string_view custom_code = {};  // for fb::Builtin::CUSTOM
+  std::string_view custom_code;  // for fb::Builtin::CUSTOM
 };
 
 using OperatorRules = std::span<const OperatorRule>;

@@ -36,6 +36,7 @@ std::vector<Axis> BlockedAxes(const Shape& shape, const fb::Sparsity& sparsity) 
   const std::span order = Items(sparsity.traversal_order());
   const std::vector levels = Tables(sparsity.levels());
   std::vector<Axis> axes;
+  axes.reserve(shape.size());
   for (size_t axis = 0; axis < shape.size(); ++axis) {
     axes.push_back({shape[axis], ElementCount(std::span(shape).subspan(axis + 1))});
   }

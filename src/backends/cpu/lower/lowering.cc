@@ -112,6 +112,8 @@ void Lowering::Emit(Task task, std::vector<Operand> inputs, std::vector<BufferId
 void Lowering::Emit(Task task) {
   std::vector<Operand> inputs;
   std::vector<BufferId> outputs;
+  inputs.reserve(node_->inputs.size());
+  outputs.reserve(node_->outputs.size());
   for (const TensorId input : node_->inputs) inputs.push_back(Read(input));
   for (const TensorId output : node_->outputs) outputs.push_back(Write(output));
   Emit(std::move(task), std::move(inputs), std::move(outputs));
