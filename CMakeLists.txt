@@ -39,10 +39,9 @@ include(cmake/compile_quickly.cmake)
 
 find_package(PkgConfig REQUIRED)
 find_package(Threads REQUIRED)
-find_package(fmt REQUIRED)
 find_package(nlohmann_json REQUIRED)
 find_package(ZLIB REQUIRED)
-pkg_check_modules(hwy REQUIRED IMPORTED_TARGET libhwy)
+pkg_check_modules(hwy REQUIRED libhwy)  # its headers alone
 pkg_check_modules(minizip REQUIRED IMPORTED_TARGET minizip)
 find_library(csv_library csv REQUIRED)
 find_library(jpeg_library jpeg REQUIRED)
@@ -62,11 +61,11 @@ endforeach()
 # What every part of the library is compiled and linked with.
 add_library(snugfit_settings INTERFACE)
 target_include_directories(snugfit_settings INTERFACE include src)
-target_include_directories(snugfit_settings SYSTEM INTERFACE ${generated_dir})
+target_include_directories(snugfit_settings SYSTEM INTERFACE ${generated_dir} ${hwy_INCLUDE_DIRS})
 # FlatBuffers then needs its headers only.
 target_compile_definitions(snugfit_settings INTERFACE FLATBUFFERS_LOCALE_INDEPENDENT=0)
-target_link_libraries(snugfit_settings INTERFACE fmt::fmt nlohmann_json::nlohmann_json Threads::Threads
-                                                 ZLIB::ZLIB PkgConfig::hwy PkgConfig::minizip ${csv_library}
+target_link_libraries(snugfit_settings INTERFACE nlohmann_json::nlohmann_json Threads::Threads
+                                                 ZLIB::ZLIB PkgConfig::minizip ${csv_library}
                                                  ${jpeg_library} ${png_library})
 
 add_library(snugfit STATIC)
@@ -136,7 +135,8 @@ target_compile_options(snugfit_cli PRIVATE $<$<CONFIG:Release>:-Os>)
 target_link_libraries(snugfit_cli PRIVATE snugfit snugfit_settings CLI11::CLI11)
 compile_quickly(snugfit_cli <nlohmann/json.hpp>)
 # The part of the C++ library that is used is a third of the shared one, which a budget would count.
-target_link_options(snugfit_cli PRIVATE -Wl,--gc-sections $<$<CONFIG:Release>:-Wl,--strip-debug>
+target_link_options(snugfit_cli PRIVATE -Wl,--gc-sections -Wl,-z,pack-relative-relocs
+                    $<$<CONFIG:Release>:-Wl,--strip-debug>
                     $<$<NOT:$<BOOL:${SNUGFIT_SANITIZE}>>:-static-libstdc++ -static-libgcc>)
 
 include(cmake/nnfw.cmake)

@@ -1,9 +1,9 @@
-#include <fmt/core.h>
 
 #include <chrono>
 
 #include "base/arithmetic.h"
 #include "base/convert.h"
+#include "base/format.h"
 #include "base/function_ref.h"
 #include "base/random.h"
 #include "input_arrays.h"
@@ -83,8 +83,8 @@ class Stopwatch {
              {"fastest_ms", laps_ms_[0]},
              {"steps", laps_ - kWarmUpLaps},
              {"samples_per_second", rate}},
-            fmt::format("{:.4g} ms {} (the median of {}; fastest {:.4g}), {:.0f} samples/s\n",
-                        median, what, laps_ - kWarmUpLaps, laps_ms_[0], rate)};
+            Format("{:.4g} ms {} (the median of {}; fastest {:.4g}), {:.0f} samples/s\n", median,
+                   what, laps_ - kWarmUpLaps, laps_ms_[0], rate)};
   }
 
  private:
@@ -139,8 +139,7 @@ Result BenchTraining(const Flags& flags) {
   if (!data) data = std::make_unique<MadeUpData>(trainer.slots(), kBatches * options.batch);
   Stopwatch stopwatch(flags.seconds);
   trainer.Fit(*data, [&](const Progress& /*progress*/) { return stopwatch.Lap(); });
-  Result result =
-      stopwatch.Report(fmt::format("a step of {} samples", options.batch), options.batch);
+  Result result = stopwatch.Report(Format("a step of {} samples", options.batch), options.batch);
   result.json["arena_bytes"] = trainer.arena_bytes();
   return result;
 }

@@ -1,4 +1,3 @@
-#include <fmt/format.h>
 
 #include "base/text.h"
 #include "commands.h"
@@ -14,13 +13,13 @@ std::string DescribeScales(const Quantization& quantization) {
   const auto& [scales, zero_points, axis] = quantization;
   if (quantization.empty()) return "";
   return quantization.per_tensor()
-             ? fmt::format(", scale {:.6g}, zero point {}", scales[0], zero_points[0])
-             : fmt::format(", {} scales along axis {}", scales.size(), axis);
+             ? Format(", scale {:.6g}, zero point {}", scales[0], zero_points[0])
+             : Format(", {} scales along axis {}", scales.size(), axis);
 }
 
 void AddTensors(const char* key, const std::vector<TensorInfo>& infos, Result& result) {
   result.json[key] = Json::array();
-  result.text += fmt::format("\n{}\n", key);
+  result.text += Format("\n{}\n", key);
   for (const TensorInfo& info : infos) {
     Json& entry = result.json[key].emplace_back(Describe(info.name, info.type));
     entry["signature_name"] = info.alias.empty() ? Json() : Json(info.alias);
@@ -28,9 +27,9 @@ void AddTensors(const char* key, const std::vector<TensorInfo>& infos, Result& r
     entry["quantization"] =
         scales.empty() ? Json()
                        : Json{{"scales", scales}, {"zero_points", zero_points}, {"axis", axis}};
-    result.text += fmt::format("  {:<28} {}{}{}\n", ToString(info.type), info.name,
-                               info.alias.empty() ? "" : " (" + info.alias + ")",
-                               DescribeScales(info.quantization));
+    result.text += Format("  {:<28} {}{}{}\n", ToString(info.type), info.name,
+                          info.alias.empty() ? "" : " (" + info.alias + ")",
+                          DescribeScales(info.quantization));
   }
 }
 
@@ -50,22 +49,22 @@ void AddLayers(const std::vector<LayerSummary>& layers, Result& result) {
     entry["index"] = layer.index;
     entry["operations"] = layer.operations;
     entry["weights"] = Json::array();
-    result.text += fmt::format("{:>5}  {:<24} {:<20} {}\n", layer.index, layer.operations,
-                               ToString(layer.output.shape), Shorten(layer.name));
+    result.text += Format("{:>5}  {:<24} {:<20} {}\n", layer.index, layer.operations,
+                          ToString(layer.output.shape), Shorten(layer.name));
     for (const WeightSummary& weight : layer.weights) {
       Json& added = entry["weights"].emplace_back(Describe(weight.name, weight.type));
       added["kind"] = weight.kind;
       added["trainable"] = weight.trainable;
       (weight.trainable ? trainable : fixed) += weight.type.elements();
-      result.text += fmt::format("{:>9}{:<22} {:<20} {}\n", "", weight.kind,
-                                 ToString(weight.type.shape), Shorten(weight.name));
+      result.text += Format("{:>9}{:<22} {:<20} {}\n", "", weight.kind, ToString(weight.type.shape),
+                            Shorten(weight.name));
     }
     result.json["layers"].push_back(std::move(entry));
   }
   result.json["trainable_weights"] = layers.empty() ? Json() : Json(trainable);
   if (!layers.empty()) {
-    result.text += fmt::format("\n{} weights train by default; {} other values stay fixed\n",
-                               trainable, fixed);
+    result.text +=
+        Format("\n{} weights train by default; {} other values stay fixed\n", trainable, fixed);
   }
 }
 
@@ -77,13 +76,12 @@ void AddAnnotations(const Model& model, Result& result) {
   result.json["feature_names"] = features.empty() ? Json() : Json(features);
   result.json["pixels"] =
       pixels ? Json{{"mean", pixels->mean}, {"deviation", pixels->deviation}} : Json();
-  if (!labels.empty())
-    result.text += fmt::format("{} labels: {}\n", labels.size(), QuoteSome(labels));
+  if (!labels.empty()) result.text += Format("{} labels: {}\n", labels.size(), QuoteSome(labels));
   if (!features.empty())
-    result.text += fmt::format("{} features: {}\n", features.size(), QuoteSome(features));
+    result.text += Format("{} features: {}\n", features.size(), QuoteSome(features));
   if (pixels) {
-    result.text += fmt::format("pixels: minus {}, divided by {}\n", fmt::join(pixels->mean, ","),
-                               fmt::join(pixels->deviation, ","));
+    result.text += Format("pixels: minus {}, divided by {}\n", JoinNumbers(pixels->mean),
+                          JoinNumbers(pixels->deviation));
   }
 }
 
@@ -93,7 +91,7 @@ Result Inspect(const Flags& flags) {
   const Model model = LoadModel(flags);
   const ModelSummary summary = model.Inspect(flags.options.shapes);
   Result result{{{"format", model.format()}, {"signatures", model.signatures()}},
-                fmt::format("{} ({})\n", flags.model, model.format())};
+                Format("{} ({})\n", flags.model, model.format())};
   if (model.signatures().size() > 1)
     result.text += "signatures: " + Join(model.signatures(), ", ") + "\n";
   AddAnnotations(model, result);

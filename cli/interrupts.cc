@@ -1,11 +1,10 @@
 #include "interrupts.h"
 
-#include <fmt/core.h>
-
 #include <array>
 #include <atomic>
 #include <csignal>
 #include <cstdio>
+#include <print>
 
 #include "commands.h"
 
@@ -42,7 +41,7 @@ void Uninterrupted(FunctionRef<void()> write) {
     write();
   } catch (const Error& error) {
     // The signal is about to end the process, before anyone else can report this.
-    if (IsInterrupted()) fmt::print(stderr, "snugfit: {}\n", Printable(error.what()));
+    if (IsInterrupted()) std::print(stderr, "snugfit: {}\n", Printable(error.what()));
     throw;
   }
 }

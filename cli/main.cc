@@ -1,7 +1,7 @@
-#include <fmt/core.h>
 
 #include <csignal>
 #include <cstdio>
+#include <print>
 
 #include "commands.h"
 #include "process_memory.h"
@@ -47,12 +47,12 @@ Result Execute(int argc, const char* const* argv) {
 
 int Print(const Result& result, bool as_json) {
   if (result.json.contains("error")) {
-    fmt::print(stderr, "snugfit: {}\n", Printable(result.json["error"].get<std::string>()));
+    std::print(stderr, "snugfit: {}\n", Printable(result.json["error"].get<std::string>()));
   }
   if (!as_json) {
-    fmt::print("{}", Printable(result.text));
+    std::print("{}", Printable(result.text));
   } else if (!result.json.is_null()) {
-    fmt::print("{}\n", Dump(result.json));
+    std::print("{}\n", Dump(result.json));
   }
   return std::fflush(stdout) == 0 ? result.exit_code : kExitFailure;
 }

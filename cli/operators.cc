@@ -1,5 +1,5 @@
-#include <fmt/core.h>
 
+#include "base/format.h"
 #include "commands.h"
 
 namespace snugfit::cli {
@@ -17,10 +17,10 @@ trains through its other paths.
 
 void AddList(std::string_view title, const std::vector<std::string>& names, std::string& text) {
   constexpr size_t kLineLength = 100;
-  text += fmt::format("\n**{}** ({}):", title, names.size());
+  text += Format("\n**{}** ({}):", title, names.size());
   for (const std::string& name : names) {
     const bool fits = text.size() - text.rfind('\n') + name.size() + 3 <= kLineLength;
-    text += fmt::format("{}`{}`", fits ? ' ' : '\n', name);
+    text += Format("{}`{}`", fits ? ' ' : '\n', name);
   }
   text += '\n';
 }
@@ -36,7 +36,7 @@ Result Operators(const Flags& /*flags*/) {
       result.json[format].push_back({{"name", name}, {"trains", differentiable}});
       (differentiable ? training : others).push_back(name);
     }
-    result.text += fmt::format("\n## {}\n", title);
+    result.text += Format("\n## {}\n", title);
     AddList("Run and train", training, result.text);
     AddList("Run, and pass no gradient", others, result.text);
   }

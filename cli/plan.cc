@@ -17,8 +17,8 @@ Result PlanProblem(const Flags& flags) {
   return {{{"blocks", allocation.offsets.size()},
            {"arena_bytes", allocation.arena_bytes},
            {"lower_bound_bytes", allocation.lower_bound_bytes}},
-          fmt::format("{} blocks in {} bytes; the lower bound is {}\n", allocation.offsets.size(),
-                      allocation.arena_bytes, allocation.lower_bound_bytes)};
+          Format("{} blocks in {} bytes; the lower bound is {}\n", allocation.offsets.size(),
+                 allocation.arena_bytes, allocation.lower_bound_bytes)};
 }
 
 MemoryReport DescribeMemory(const Flags& flags) {
@@ -35,14 +35,14 @@ MemoryReport DescribeMemory(const Flags& flags) {
 }
 
 void AddRoles(const MemoryReport& report, Result& result) {
-  result.text += fmt::format("\n{:<14}{:>12}{:>14}\n", "role", "at the peak", "at its most");
+  result.text += Format("\n{:<14}{:>12}{:>14}\n", "role", "at the peak", "at its most");
   for (size_t role = 0; role < kRoleNames.size(); ++role) {
     const std::string name(kRoleNames[role]);
     result.json["roles"][name] = report.role_bytes[role];
     result.json["roles_at_peak"][name] = report.role_bytes_at_peak[role];
     result.text +=
-        fmt::format("{:<14}{:>12}{:>14}\n", name, FormatBytes(report.role_bytes_at_peak[role]),
-                    FormatBytes(report.role_bytes[role]));
+        Format("{:<14}{:>12}{:>14}\n", name, FormatBytes(report.role_bytes_at_peak[role]),
+               FormatBytes(report.role_bytes[role]));
   }
 }
 
@@ -62,14 +62,13 @@ void AddLargestAtPeak(const MemoryReport& report, Result& result) {
   blocks.resize(std::min(blocks.size(), kShown));
   result.json["largest_at_peak"] = Json::array();
   result.text +=
-      fmt::format("\nlargest {}at the peak, in {:.60}\n",
-                  report.plan.lanes > 1 ? "in each lane " : "", report.steps[report.peak_step]);
+      Format("\nlargest {}at the peak, in {:.60}\n", report.plan.lanes > 1 ? "in each lane " : "",
+             report.steps[report.peak_step]);
   for (const ArenaBlock& block : blocks) {
     const std::string_view role = kRoleNames[static_cast<size_t>(block.role)];
     result.json["largest_at_peak"].push_back(
         {{"name", block.name}, {"role", role}, {"bytes", block.bytes}});
-    result.text +=
-        fmt::format("{:>11}  {:<12}{:.72}\n", FormatBytes(block.bytes), role, block.name);
+    result.text += Format("{:>11}  {:<12}{:.72}\n", FormatBytes(block.bytes), role, block.name);
   }
 }
 
@@ -84,10 +83,10 @@ void AddBudgets(const MemoryReport& report, Result& result) {
                                       {"lanes", option.lanes},
                                       {"recomputed_steps", option.recomputed_steps}});
     // Rounded up, so that the figure works as it is printed.
-    result.text += fmt::format(
-        "{:>10.1f}M{:>11.2f}x{:>14}{:>8}{:>19}\n",
-        std::ceil(static_cast<double>(option.budget_bytes) / 0x1p20 * 10) / 10,
-        option.relative_time, option.micro_batch, option.lanes, option.recomputed_steps);
+    result.text +=
+        Format("{:>10.1f}M{:>11.2f}x{:>14}{:>8}{:>19}\n",
+               std::ceil(static_cast<double>(option.budget_bytes) / 0x1p20 * 10) / 10,
+               option.relative_time, option.micro_batch, option.lanes, option.recomputed_steps);
   }
 }
 
@@ -109,7 +108,7 @@ Result Plan(const Flags& flags) {
                  {"recomputed_steps", report.plan.recomputed_steps},
                  {"budget_bytes", report.plan.budget_bytes},
                  {"minimum_budget_bytes", report.minimum_budget_bytes}}};
-  result.text = fmt::format(
+  result.text = Format(
       "arena {}: {} persistent and {} transient\nlower bound {}; a pool for each role would take "
       "{}\n",
       FormatBytes(report.arena_bytes), FormatBytes(report.persistent_bytes),

@@ -1,8 +1,7 @@
 #include "profile.h"
 
-#include <fmt/core.h>
-
 #include "base/atomic_file.h"
+#include "base/format.h"
 
 namespace snugfit::cli {
 namespace {
@@ -25,15 +24,15 @@ void AddRows(const char* key, const std::vector<Row>& rows, size_t shown, int64_
              Result& result) {
   double total = 0;
   for (const Row& row : rows) total += row.seconds;
-  result.text += fmt::format("\n{:>9} {:>6} {:>8}  {}\n", "ms a step", "share", "GFLOP/s", key);
+  result.text += Format("\n{:>9} {:>6} {:>8}  {}\n", "ms a step", "share", "GFLOP/s", key);
   for (const Row& row : rows) {
     const double ms = 1000 * row.seconds / cores / static_cast<double>(steps);
     const double rate = row.flops * cores / row.seconds / 1e9;
     result.json["profile"][key].push_back(
         {{"name", row.name}, {"ms", ms}, {"gflops", row.flops > 0 ? Json(rate) : Json()}});
     if (&row >= rows.data() + std::min(shown, rows.size())) continue;
-    result.text += fmt::format("{:>9.4f} {:>5.1f}% {:>8}  {:.90}\n", ms, 100 * row.seconds / total,
-                               row.flops > 0 ? fmt::format("{:.0f}", rate) : "", row.name);
+    result.text += Format("{:>9.4f} {:>5.1f}% {:>8}  {:.90}\n", ms, 100 * row.seconds / total,
+                          row.flops > 0 ? Format("{:.0f}", rate) : "", row.name);
   }
 }
 
@@ -78,7 +77,7 @@ void Profile::AddTable(Result& result) const {
       const auto& [operation, layer, calls, seconds, flops] = lane.totals[step];
       if (calls == 0) continue;
       steps = std::min(steps, calls);
-      const std::string kernel = fmt::format("{:>4} {}: {}", step, operation, layer);
+      const std::string kernel = Format("{:>4} {}: {}", step, operation, layer);
       for (Row* row : {&operations[operation], &kernels[kernel]}) {
         row->seconds += seconds;
         row->flops += flops;

@@ -1,10 +1,12 @@
 #include "progress_bar.h"
 
-#include <fmt/core.h>
 #include <unistd.h>
 
 #include <cmath>
 #include <cstdio>
+#include <print>
+
+#include "base/format.h"
 
 namespace snugfit::cli {
 
@@ -20,7 +22,7 @@ ProgressBar::~ProgressBar() {
 void ProgressBar::Update(const Progress& progress) {
   constexpr int64_t kWidth = 12;
   const FitChoices& choices = progress.choices;
-  if (progress.step == first_step_ + 1) fmt::print(stderr, "{}\n", ToString(choices));
+  if (progress.step == first_step_ + 1) std::print(stderr, "{}\n", ToString(choices));
   loss_sum_ += progress.batch.loss;
   ++losses_;
   if (progress.validation) validation_ = progress.validation;
@@ -37,14 +39,14 @@ void ProgressBar::Update(const Progress& progress) {
   const double done = static_cast<double>(progress.step) / static_cast<double>(choices.steps);
   std::string validated;
   if (validation_) {
-    validated = validation_->accuracy ? fmt::format("  val {:.1f}%", 100 * *validation_->accuracy)
-                                      : fmt::format("  val {:.4f}", validation_->loss);
+    validated = validation_->accuracy ? Format("  val {:.1f}%", 100 * *validation_->accuracy)
+                                      : Format("  val {:.4f}", validation_->loss);
   }
-  const std::string line = fmt::format(
-      "[{:<{}}] epoch {}/{}  loss {:.4f}{}  {:.0f} samples/s  {}:{:02} left",
-      std::string(static_cast<size_t>(done * kWidth), '='), kWidth, progress.epoch, choices.epochs,
-      loss_sum_ / static_cast<double>(losses_), validated,
-      static_cast<double>(progress.samples - first_sample_) / seconds, left / 60, left % 60);
+  const std::string line =
+      Format("[{:<{}}] epoch {}/{}  loss {:.4f}{}  {:.0f} samples/s  {}:{:02} left",
+             std::string(static_cast<size_t>(done * kWidth), '='), kWidth, progress.epoch,
+             choices.epochs, loss_sum_ / static_cast<double>(losses_), validated,
+             static_cast<double>(progress.samples - first_sample_) / seconds, left / 60, left % 60);
   std::fputs((redraws_ ? "\r" + line + "\x1b[K" : line + "\n").c_str(), stderr);
   line_is_open_ = redraws_;
   drawn_ = now;

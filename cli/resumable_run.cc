@@ -3,6 +3,7 @@
 #include <chrono>
 #include <cstdio>
 #include <filesystem>
+#include <print>
 
 #include "base/atomic_file.h"
 #include "base/fail.h"
@@ -47,7 +48,7 @@ std::string UnusedCheckpointBeside(std::string output) {
   while (output.ends_with('/')) output.pop_back();
   std::string path = output + ".checkpoint";
   for (int number = 2; Exists(path); ++number) {
-    path = fmt::format("{}.{}.checkpoint", output, number);
+    path = Format("{}.{}.checkpoint", output, number);
   }
   return path;
 }
@@ -58,9 +59,9 @@ std::string Rescue(Trainer& trainer, const Flags& flags) {
   try {
     if (!flags.checkpoint) trainer.SaveCheckpoint(path);
   } catch (const Error& error) {
-    return fmt::format("The trained weights could not be kept either: {}", error.what());
+    return Format("The trained weights could not be kept either: {}", error.what());
   }
-  return fmt::format(
+  return Format(
       "The trained weights are in {0}: to finish, put that right and repeat the command on the "
       "original model with --checkpoint {0} --resume",
       path);
@@ -82,7 +83,7 @@ FitResult FitResumably(Trainer& trainer, const Dataset& data, const Dataset* val
   FitResult result;
   if (flags.resume && Exists(*flags.checkpoint)) {
     result = trainer.LoadCheckpoint(*flags.checkpoint);
-    fmt::print(stderr, "resuming after step {}\n", result.steps);
+    std::print(stderr, "resuming after step {}\n", result.steps);
   }
   const auto fit = [&](const Trainer::OnStep& goes_on) {
     TrainingLog log(flags, result.steps);

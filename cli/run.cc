@@ -13,7 +13,7 @@ std::string Preview(const Array& array) {
   const Array first(ArrayView{{array.dtype(), {static_cast<int64_t>(count)}},
                               array.bytes().first(count * SizeOf(array.dtype()))});
   std::string text;
-  for (const double value : first.ToVector<double>()) text += fmt::format(" {:.4g}", value);
+  for (const double value : first.ToVector<double>()) text += Format(" {:.4g}", value);
   return text + (array.type().elements() > kShown ? " ..." : "");
 }
 
@@ -23,8 +23,8 @@ void ShowClasses(const std::vector<RankedClass>& classes, Result& result) {
   for (const auto& [index, label, probability] : classes) {
     result.json["top_classes"].push_back(
         {{"index", index}, {"label", OrNullIfEmpty(label)}, {"probability", probability}});
-    result.text += fmt::format("{:5.1f}%  {}\n", probability * 100,
-                               label.empty() ? fmt::format("class {}", index) : label);
+    result.text += Format("{:5.1f}%  {}\n", probability * 100,
+                          label.empty() ? Format("class {}", index) : label);
   }
 }
 
@@ -53,8 +53,7 @@ Result Run(const Flags& flags) {
     named.emplace(name, outputs[i].view());
     result.json["outputs"].push_back(
         {{"name", name}, {"dtype", NameOf(outputs[i].dtype())}, {"shape", outputs[i].shape()}});
-    result.text +=
-        fmt::format("{} {}:{}\n", name, ToString(outputs[i].type()), Preview(outputs[i]));
+    result.text += Format("{} {}:{}\n", name, ToString(outputs[i].type()), Preview(outputs[i]));
   }
   if (to_npy) {
     Uninterrupted([&] { SaveNpy(*flags.output, outputs[0].view()); });

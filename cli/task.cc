@@ -1,6 +1,6 @@
 #include "task.h"
 
-#include <fmt/core.h>
+#include <print>
 
 namespace snugfit::cli {
 namespace {
@@ -14,7 +14,7 @@ std::unique_ptr<Dataset> OpenAndTell(const std::string& path, const Model& model
                                      const DataOptions& options) {
   std::unique_ptr<Dataset> data = OpenDataset(path, model, options);
   if (const int64_t count = data->skipped_files(); count > 0) {
-    fmt::print(stderr,
+    std::print(stderr,
                "{}: skipped {} file{} other than JPEG or PNG pictures in a class's folder\n",
                Printable(path), count, count == 1 ? "" : "s");
   }

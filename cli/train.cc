@@ -1,4 +1,3 @@
-#include <fmt/core.h>
 
 #include <chrono>
 #include <filesystem>
@@ -30,25 +29,23 @@ Result Summarize(const FitResult& fit, double seconds, int64_t arena_bytes) {
   AddValidation("", fit.after, result.json);
   AddValidation("_unrounded_before", fit.unrounded_before, result.json);
   AddValidation("_unrounded", fit.unrounded_after, result.json);
-  result.text = fmt::format("{} steps in {:.1f} s, in an arena of {}\n", fit.steps, seconds,
-                            FormatBytes(arena_bytes));
+  result.text = Format("{} steps in {:.1f} s, in an arena of {}\n", fit.steps, seconds,
+                       FormatBytes(arena_bytes));
   if (fit.steps < choices.steps)
     result.text += "stopped early, since validation had ceased to gain\n";
   if (fit.steps > 0) {
-    result.text += fmt::format("batch loss {:.4f} at first, {:.4f} at last\n", *fit.first_loss,
-                               *fit.last_loss);
+    result.text +=
+        Format("batch loss {:.4f} at first, {:.4f} at last\n", *fit.first_loss, *fit.last_loss);
   }
   if (fit.kept_step < fit.steps) {
-    result.text +=
-        fmt::format("kept the weights of step {}, which validated best\n", fit.kept_step);
+    result.text += Format("kept the weights of step {}, which validated best\n", fit.kept_step);
   }
   if (fit.after) {
-    result.text +=
-        fmt::format("before: {}\nafter:  {}\n", ToString(*fit.before), ToString(*fit.after));
+    result.text += Format("before: {}\nafter:  {}\n", ToString(*fit.before), ToString(*fit.after));
   }
   if (fit.unrounded_after) {
-    result.text += fmt::format("unrounded before: {}\nunrounded after:  {}\n",
-                               ToString(*fit.unrounded_before), ToString(*fit.unrounded_after));
+    result.text += Format("unrounded before: {}\nunrounded after:  {}\n",
+                          ToString(*fit.unrounded_before), ToString(*fit.unrounded_after));
   }
   return result;
 }
@@ -78,7 +75,7 @@ Result Train(const Flags& flags) {
     result.exit_code = kExitWorse;
   } else {
     SaveModel(*trainer, flags);
-    result.text += fmt::format("saved {}\n", *flags.output);
+    result.text += Format("saved {}\n", *flags.output);
   }
   if (flags.report) {
     // Planned anew, so that the page has the arena's memory to be made in.

@@ -3,6 +3,7 @@
 #include <cerrno>
 #include <cstring>
 #include <filesystem>
+#include <print>
 
 #include "base/fail.h"
 
@@ -40,7 +41,7 @@ void TrainingLog::Write(const Progress& progress) {
   if (progress.validation) AddValidation("", progress.validation, entry);
   // The run is worth more than its log.
   if (!(file_ << Dump(entry) << '\n' << std::flush)) {
-    fmt::print(stderr, "snugfit: the log ends here: cannot write {}: {}\n", Printable(*path_),
+    std::print(stderr, "snugfit: the log ends here: cannot write {}: {}\n", Printable(*path_),
                std::strerror(errno));
   }
 }

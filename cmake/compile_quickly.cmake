@@ -25,6 +25,6 @@ function(compile_quickly target)
     target_precompile_headers(${target} PRIVATE
       <algorithm> <array> <atomic> <chrono> <cmath> <condition_variable> <filesystem> <functional> <map>
       <memory> <mutex> <numeric> <optional> <set> <span> <string> <thread> <unordered_map> <vector>
-      <fmt/core.h> ${arg_UNPARSED_ARGUMENTS})
+      <format> ${arg_UNPARSED_ARGUMENTS})
   endif()
 endfunction()

@@ -28,8 +28,7 @@ else()
   target_include_directories(snugfit_nnfw SYSTEM PRIVATE ${generated_dir})
   target_compile_definitions(snugfit_nnfw PRIVATE
                              $<TARGET_PROPERTY:snugfit_settings,INTERFACE_COMPILE_DEFINITIONS>)
-  target_link_libraries(snugfit_nnfw PRIVATE $<TARGET_FILE:snugfit> fmt::fmt Threads::Threads
-                                             ZLIB::ZLIB PkgConfig::hwy)
+  target_link_libraries(snugfit_nnfw PRIVATE $<TARGET_FILE:snugfit> Threads::Threads ZLIB::ZLIB)
   add_dependencies(snugfit_nnfw snugfit)
 endif()
 compile_quickly(snugfit_nnfw)

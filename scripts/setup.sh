@@ -6,7 +6,7 @@ cd "$(dirname "${BASH_SOURCE[0]}")/.."
 
 BUILD_PACKAGES=(
   flatbuffers-compiler ninja-build pkg-config
-  libcli11-dev libcsv-dev libflatbuffers-dev libfmt-dev libgmock-dev libgtest-dev libhwy-dev
+  libcli11-dev libcsv-dev libflatbuffers-dev libgmock-dev libgtest-dev libhwy-dev
   libjpeg-dev libminizip-dev libpng-dev libprotozero-dev nlohmann-json3-dev zlib1g-dev
 )
 VENV=${SNUGFIT_VENV:-build/venv}

@@ -41,7 +41,7 @@ json ListTensors(std::span<const CheckpointTensor> tensors, std::vector<std::str
     const std::string plain = AsUtf8(tensor.name);
     std::string& name = names.emplace_back(plain);
     for (int repeat = 2; entries.contains(name); ++repeat) {
-      name = fmt::format("{}~{}", plain, repeat);
+      name = Format("{}~{}", plain, repeat);
     }
     entries[name] = Entry("F32", tensor.shape, offset, tensor.floats->size());
     offset += tensor.floats->size();
@@ -94,7 +94,7 @@ void RequireSettings(const json& found, const RunSettings& settings) {
     // A setting may be younger than the file.
     const std::string then = found.contains(name) ? TextAt(found, name) : "default";
     if (then == AsUtf8(value)) continue;
-    differences.push_back(fmt::format("{} was {} and is now {}", name, then, value));
+    differences.push_back(Format("{} was {} and is now {}", name, then, value));
   }
   if (!differences.empty()) Reject("it is of another run: {}", Join(differences, "; "));
 }

@@ -1,6 +1,6 @@
 #include "snugfit/class_report.h"
 
-#include <fmt/core.h>
+#include "base/format.h"
 
 namespace snugfit {
 namespace {
@@ -13,7 +13,7 @@ std::optional<double> Share(int64_t part, int64_t whole) {
 }
 
 std::string Percent(std::optional<double> share) {
-  return share ? fmt::format("{:.1f}%", *share * 100) : "-";
+  return share ? Format("{:.1f}%", *share * 100) : "-";
 }
 
 std::string ConfusionTable(const ClassReport& report, const std::vector<size_t>& shown,
@@ -22,13 +22,13 @@ std::string ConfusionTable(const ClassReport& report, const std::vector<size_t>&
   for (const size_t row : shown) {
     width = std::max(width, std::to_string(report.classes[row].samples).size());
   }
-  std::string text = fmt::format(
+  std::string text = Format(
       "\nconfusion: a row for each true class, a column for each guess\n{:{}}", "", name_width);
-  for (const size_t column : shown) text += fmt::format(" {:>{}}", column, width + 1);
+  for (const size_t column : shown) text += Format(" {:>{}}", column, width + 1);
   for (size_t i = 0; i < shown.size(); ++i) {
-    text += fmt::format("\n{:<{}}", names[i], name_width);
+    text += Format("\n{:<{}}", names[i], name_width);
     for (const size_t column : shown) {
-      text += fmt::format(" {:>{}}", report.confusion[shown[i]][column], width + 1);
+      text += Format(" {:>{}}", report.confusion[shown[i]][column], width + 1);
     }
   }
   return text + '\n';
@@ -49,16 +49,14 @@ std::string ToString(const ClassReport& report) {
     const ClassFigures& figures = report.classes[index];
     if (figures.samples + figures.predicted == 0) continue;
     shown.push_back(index);
-    width =
-        std::max(width, names.emplace_back(fmt::format("{} {:.40}", index, figures.label)).size());
+    width = std::max(width, names.emplace_back(Format("{} {:.40}", index, figures.label)).size());
   }
   if (shown.empty()) return text;
-  text += fmt::format("\n{:<{}}  samples  precision  recall      F1\n", "class", width);
+  text += Format("\n{:<{}}  samples  precision  recall      F1\n", "class", width);
   for (size_t i = 0; i < shown.size(); ++i) {
     const ClassFigures& figures = report.classes[shown[i]];
-    text +=
-        fmt::format("{:<{}} {:>8} {:>10} {:>7} {:>7}\n", names[i], width, figures.samples,
-                    Percent(figures.precision()), Percent(figures.recall()), Percent(figures.f1()));
+    text += Format("{:<{}} {:>8} {:>10} {:>7} {:>7}\n", names[i], width, figures.samples,
+                   Percent(figures.precision()), Percent(figures.recall()), Percent(figures.f1()));
   }
   if (report.confusion.empty() || shown.size() > kMostPrintedColumns) return text;
   return text + ConfusionTable(report, shown, names, width);

@@ -1,6 +1,6 @@
 #include "api/html.h"
 
-#include <fmt/core.h>
+#include "base/format.h"
 
 namespace snugfit::html {
 namespace {
@@ -26,22 +26,21 @@ std::string Escape(std::string_view text) {
   std::string escaped;
   for (const char c : text) {
     const bool special = std::string_view("&<>\"'").contains(c);
-    escaped += special ? fmt::format("&#{};", static_cast<int>(c)) : std::string(1, c);
+    escaped += special ? Format("&#{};", static_cast<int>(c)) : std::string(1, c);
   }
   return escaped;
 }
 
 std::string Label(double x, double y, std::string_view anchor, const std::string& text) {
-  return fmt::format(R"(<text x="{:.1f}" y="{:.1f}" text-anchor="{}">{}</text>)", x, y, anchor,
-                     text);
+  return Format(R"(<text x="{:.1f}" y="{:.1f}" text-anchor="{}">{}</text>)", x, y, anchor, text);
 }
 
 std::string LegendEntry(std::string_view colour, const std::string& text) {
-  return fmt::format(R"(<span><i style="background:{}"></i>{}</span> )", colour, text);
+  return Format(R"(<span><i style="background:{}"></i>{}</span> )", colour, text);
 }
 
 std::string Page(const std::string& title, std::string_view subject, const std::string& body) {
-  return fmt::format(
+  return Format(
       "<!doctype html>\n<html lang=\"en\"><meta charset=\"utf-8\"><title>{0}: {1}</title>\n"
       "<meta name=\"viewport\" content=\"width=device-width\"><style>{2}</style>\n<h1>{0}</h1>\n"
       "{3}</html>\n",

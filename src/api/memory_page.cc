@@ -1,4 +1,3 @@
-#include <fmt/core.h>
 
 #include "api/html.h"
 #include "base/text.h"
@@ -20,16 +19,16 @@ class Chart {
   explicit Chart(const MemoryReport& report) : report_(report) {}
 
   std::string Render() const {
-    std::string svg = fmt::format(R"(<svg viewBox="{} -24 {} {}" role="img">)", -kMargin,
-                                  kWidth + kMargin + 8, kHeight + 52);
+    std::string svg = Format(R"(<svg viewBox="{} -24 {} {}" role="img">)", -kMargin,
+                             kWidth + kMargin + 8, kHeight + 52);
     for (const ArenaBlock& block : report_.blocks) svg += Rectangle(block);
     for (int tick = 0; tick <= 4; ++tick) {
       const int64_t offset = report_.persistent_bytes + transient_bytes() * tick / 4;
       svg += Label(-8, Y(offset) + 4, "end", FormatBytes(offset));
     }
     const double bound = Y(report_.lower_bound_bytes);
-    svg += fmt::format(R"(<path d="M0 {:.1f}H{}" stroke="#000" stroke-dasharray="6 4"/>)", bound,
-                       kWidth);
+    svg +=
+        Format(R"(<path d="M0 {:.1f}H{}" stroke="#000" stroke-dasharray="6 4"/>)", bound, kWidth);
     svg += Label(kWidth, bound - 7, "end", "lower bound " + FormatBytes(report_.lower_bound_bytes));
     svg += Label(0, kHeight + 20, "start", "start");
     svg += Label(kWidth, kHeight + 20, "end", "estimated time");
@@ -57,7 +56,7 @@ class Chart {
     const double top = Y(block.offset + block.bytes);
     const double height = Y(block.offset) - top;
     // An outline would swallow a thin block.
-    return fmt::format(
+    return Format(
         "<rect x=\"{:.2f}\" y=\"{:.2f}\" width=\"{:.2f}\" height=\"{:.2f}\" fill=\"{}\"{}>"
         "<title>{}\n{}, {} at offset {}\nfrom {}\nto {}</title></rect>\n",
         X(block.first_step), top, X(block.last_step + 1) - X(block.first_step), height,
@@ -77,10 +76,10 @@ class Chart {
 std::string MemorySection(const MemoryReport& report) {
   std::string legend;
   for (size_t role = 0; role < kRoleNames.size(); ++role) {
-    legend += LegendEntry(kColours[role], fmt::format("{} {}", kRoleNames[role],
-                                                      FormatBytes(report.role_bytes[role])));
+    legend += LegendEntry(kColours[role],
+                          Format("{} {}", kRoleNames[role], FormatBytes(report.role_bytes[role])));
   }
-  return fmt::format(
+  return Format(
       "<p>An arena of {} over one step: micro-batch {}, lanes {}, recomputed steps {}. "
       "The weights' strip is not to scale. Point at a block to see its name.</p>\n"
       "<p class=\"legend\">{}</p>\n{}",

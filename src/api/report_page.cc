@@ -1,10 +1,10 @@
-#include <fmt/core.h>
 
 #include <algorithm>
 #include <cmath>
 #include <utility>
 
 #include "api/html.h"
+#include "base/format.h"
 #include "snugfit/trainer.h"
 
 namespace snugfit {
@@ -38,20 +38,20 @@ class CurveChart {
 
   std::string Render() const {
     if (is_empty_) return "";
-    std::string svg = fmt::format(R"(<svg class="half" viewBox="-56 -32 {} {}" role="img">)",
-                                  kWidth + 80, kHeight + 64);
+    std::string svg = Format(R"(<svg class="half" viewBox="-56 -32 {} {}" role="img">)",
+                             kWidth + 80, kHeight + 64);
     svg += html::Label(0, -14, "start", of_accuracy_ ? "accuracy" : "loss");
     for (int tick = 0; tick <= kTicks; ++tick) {
       const double value = top_ * tick / kTicks;
-      svg += fmt::format(R"(<path d="M0 {:.1f}H{}" stroke="#ddd"/>)", Y(value), kWidth);
+      svg += Format(R"(<path d="M0 {:.1f}H{}" stroke="#ddd"/>)", Y(value), kWidth);
       svg += html::Label(-8, Y(value) + 4, "end", Spell(value));
     }
     svg += html::Label(0, kHeight + 20, "start", "0");
-    svg += html::Label(kWidth, kHeight + 20, "end", fmt::format("step {}", fit_.steps));
+    svg += html::Label(kWidth, kHeight + 20, "end", Format("step {}", fit_.steps));
     svg += Line(fit_.training_curve, kTrainingColour) + Line(validations_, kValidationColour);
     for (const CurvePoint& point : validations_) {
       if (!ValueOf(point)) continue;
-      svg += fmt::format(
+      svg += Format(
           R"(<circle cx="{:.1f}" cy="{:.1f}" r="{}" fill="{}"><title>step {}: {}</title></circle>)",
           X(point.step), Y(*ValueOf(point)), point.step == fit_.kept_step ? 6 : 3,
           kValidationColour, point.step, Spell(*ValueOf(point)));
@@ -68,7 +68,7 @@ class CurveChart {
     return of_accuracy_ ? point.metrics.accuracy : point.metrics.loss;
   }
   std::string Spell(double value) const {
-    return of_accuracy_ ? fmt::format("{:.4g}%", 100 * value) : fmt::format("{:.4g}", value);
+    return of_accuracy_ ? Format("{:.4g}%", 100 * value) : Format("{:.4g}", value);
   }
   double X(int64_t step) const {
     return kWidth * static_cast<double>(step) / std::max(static_cast<double>(fit_.steps), 1.0);
@@ -78,10 +78,9 @@ class CurveChart {
   std::string Line(const std::vector<CurvePoint>& curve, std::string_view colour) const {
     std::string points;
     for (const CurvePoint& point : curve) {
-      if (ValueOf(point))
-        points += fmt::format("{:.1f},{:.1f} ", X(point.step), Y(*ValueOf(point)));
+      if (ValueOf(point)) points += Format("{:.1f},{:.1f} ", X(point.step), Y(*ValueOf(point)));
     }
-    return fmt::format(R"(<polyline points="{}" fill="none" stroke="{}"/>)", points, colour);
+    return Format(R"(<polyline points="{}" fill="none" stroke="{}"/>)", points, colour);
   }
 
   const FitResult& fit_;
@@ -94,12 +93,12 @@ class CurveChart {
 }  // namespace
 
 std::string RenderHtml(const FitResult& fit, const MemoryReport& memory, const std::string& title) {
-  std::string body = fmt::format("<p>{}.</p>\n", ToString(fit.choices));
+  std::string body = Format("<p>{}.</p>\n", ToString(fit.choices));
   if (fit.before && fit.after) {
-    body += fmt::format("<p>Before: {}.<br>After step {}: {}.</p>\n", ToString(*fit.before),
-                        fit.kept_step, ToString(*fit.after));
+    body += Format("<p>Before: {}.<br>After step {}: {}.</p>\n", ToString(*fit.before),
+                   fit.kept_step, ToString(*fit.after));
   }
-  body += fmt::format(
+  body += Format(
       "<h2>Curves</h2>\n<p class=\"legend\">{}{}</p>\n{}{}\n<h2>Memory</h2>\n{}",
       html::LegendEntry(kTrainingColour, "training batches"),
       fit.before ? html::LegendEntry(kValidationColour, "validation; the large point was kept")

@@ -1,7 +1,5 @@
 #include "api/run_settings.h"
 
-#include <fmt/format.h>
-
 #include <array>
 #include <set>
 
@@ -15,17 +13,12 @@ constexpr std::array kScheduleNames = {"constant", "cosine"};
 constexpr std::array kLossNames = {"cross-entropy", "binary-cross-entropy", "mse"};
 
 std::string Spell(const std::optional<double>& number) {
-  return number ? fmt::format("{}", *number) : "default";
+  return number ? Format("{}", *number) : "default";
 }
 
 template <class Enum>
 std::string Spell(const std::optional<Enum>& choice, std::span<const char* const> names) {
   return choice ? names[static_cast<int>(*choice)] : "default";
-}
-
-template <class T>
-std::string SpellList(const std::vector<T>& numbers) {
-  return fmt::format("{}", fmt::join(numbers, ","));
 }
 
 }  // namespace
@@ -54,10 +47,10 @@ RunSettings SettingsOf(const TrainOptions& options, const Objective& objective,
   for (const BatchSlot& slot : objective.slots) shapes.push_back(ToString(slot.sample.shape));
   for (const Objective::Term& term : objective.terms) {
     losses.push_back(
-        fmt::format("{} on output {}", kLossNames[static_cast<int>(term.loss)], term.output));
+        Format("{} on output {}", kLossNames[static_cast<int>(term.loss)], term.output));
   }
   RunSettings settings;
-  settings["model"] = fmt::format("{:08x}", fingerprint);
+  settings["model"] = Format("{:08x}", fingerprint);
   settings["signature"] = std::to_string(objective.model.signature());
   settings["shapes"] = Join(shapes, " ");
   settings["loss"] = Join(losses, ", ");
@@ -69,11 +62,11 @@ RunSettings SettingsOf(const TrainOptions& options, const Objective& objective,
   settings["weight-decay"] = Spell(options.weight_decay);
   settings["clip"] = Spell(options.clip_norm);
   settings["warmup"] = Spell(std::optional<double>(options.warm_up_steps));
-  settings["adam"] = fmt::format("{} {} {} {}", options.adam.beta1, options.adam.beta2,
-                                 options.adam.epsilon, options.adam.epsilon_before_correction);
+  settings["adam"] = Format("{} {} {} {}", options.adam.beta1, options.adam.beta2,
+                            options.adam.epsilon, options.adam.epsilon_before_correction);
   settings["label-smoothing"] = Spell(options.label_smoothing);
   settings["class-weights"] =
-      options.balance_classes ? "balanced" : SpellList(options.class_weights);
+      options.balance_classes ? "balanced" : JoinNumbers(options.class_weights);
   settings["reduction"] = options.sum_over_batch ? "sum" : "mean";
   settings["keep"] = options.keep_best ? "best" : "last";
   settings["batch"] = std::to_string(options.batch);
@@ -82,12 +75,11 @@ RunSettings SettingsOf(const TrainOptions& options, const Objective& objective,
   settings["augmentation"] = objective.augments ? "on" : "default";
   const std::optional<PixelScaling> pixels = objective.model.pixel_scaling();
   settings["pixels"] =
-      pixels ? SpellList(pixels->mean) + "/" + SpellList(pixels->deviation) : "default";
+      pixels ? JoinNumbers(pixels->mean) + "/" + JoinNumbers(pixels->deviation) : "default";
   const std::string labels = Join(objective.model.labels(), "\n");
   settings["labels"] =
-      labels.empty()
-          ? "default"
-          : fmt::format("{:08x}", Checksum(*BorrowBytes(std::as_bytes(std::span(labels)))));
+      labels.empty() ? "default"
+                     : Format("{:08x}", Checksum(*BorrowBytes(std::as_bytes(std::span(labels)))));
   return settings;
 }
 

@@ -28,8 +28,8 @@ std::string DescribeMisfit(const Model& model, std::span<const ArrayView> inputs
     const TensorInfo& info = model.inputs()[i];
     if (inputs[i].type.dtype != info.type.dtype ||
         (!any_shape && !Fits(inputs[i].type.shape, info.type.shape))) {
-      return fmt::format("input '{}' is {}, but was given {}", info.name, ToString(info.type),
-                         ToString(inputs[i].type));
+      return Format("input '{}' is {}, but was given {}", info.name, ToString(info.type),
+                    ToString(inputs[i].type));
     }
   }
   return "";

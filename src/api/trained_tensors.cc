@@ -58,7 +58,7 @@ std::vector<CheckpointTensor> TrainedTensors::All() const {
   for (const Source& source : sources_) {
     if (source.part == TrainedPart::kGradient) continue;
     tensors.push_back(
-        Describe(source, source.moment > 0 ? fmt::format("moment{}", source.moment) : "weights"));
+        Describe(source, source.moment > 0 ? Format("moment{}", source.moment) : "weights"));
   }
   return tensors;
 }

@@ -80,11 +80,10 @@ Workspace::Workspace(Workload workload, const RuntimeOptions& options, ThreadPoo
   spare_bytes_ = (budget - needed) / (options.memory_budget_bytes ? 1 : 8);
   if (needed <= budget) return;
   throw BudgetError(
-      fmt::format("{} {} is too little: this needs at least {} bytes ({}), of which {} are weights "
-                  "and their state",
-                  options.memory_budget_bytes ? "a memory budget of" : "the free memory of",
-                  FormatBytes(budget), needed, FormatBytes(needed),
-                  FormatBytes(plan_.persistent_bytes)),
+      Format("{} {} is too little: this needs at least {} bytes ({}), of which {} are weights "
+             "and their state",
+             options.memory_budget_bytes ? "a memory budget of" : "the free memory of",
+             FormatBytes(budget), needed, FormatBytes(needed), FormatBytes(plan_.persistent_bytes)),
       needed);
 }
 

@@ -32,7 +32,7 @@ int64_t ElementCount(std::span<const int64_t> shape) {
 
 std::string ToString(std::span<const int64_t> shape) {
   std::string text;
-  for (const int64_t size : shape) text += fmt::format("{}{}", text.empty() ? "" : ", ", size);
+  for (const int64_t size : shape) text += Format("{}{}", text.empty() ? "" : ", ", size);
   return "[" + text + "]";
 }
 

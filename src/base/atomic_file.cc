@@ -29,7 +29,7 @@ AtomicFile::AtomicFile(const std::string& path) {
   static std::atomic<int> serial = 0;
   do {
     temporary_path_ = std::filesystem::path(path_).replace_filename(
-        fmt::format(".snugfit-{}-{}.tmp", getpid(), serial++));
+        Format(".snugfit-{}-{}.tmp", getpid(), serial++));
     descriptor_ = open(temporary_path_.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
   } while (descriptor_ < 0 && errno == EEXIST);
   if (descriptor_ < 0) Reject("cannot write {}: {}", path, std::strerror(errno));

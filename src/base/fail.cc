@@ -2,8 +2,8 @@
 
 namespace snugfit {
 
-void ThrowFormatted(ErrorCode code, fmt::string_view format, fmt::format_args args) {
-  throw Error(code, fmt::vformat(format, args));
+void ThrowFormatted(ErrorCode code, std::string_view format, std::format_args args) {
+  throw Error(code, FormatErased(format, args));
 }
 
 }  // namespace snugfit

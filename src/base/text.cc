@@ -1,7 +1,5 @@
 #include "base/text.h"
 
-#include <fmt/core.h>
-
 #include <bit>
 #include <cmath>
 
@@ -29,7 +27,7 @@ std::string QuoteSome(std::span<const std::string> names) {
   constexpr size_t kShown = 12;
   std::vector<std::string> quoted;
   for (const std::string& name : names.first(std::min(names.size(), kShown))) {
-    quoted.push_back(fmt::format("'{:.40}'", name));
+    quoted.push_back(Format("'{:.40}'", name));
   }
   if (names.size() > kShown) quoted.emplace_back("...");
   return Join(quoted, ", ");
@@ -41,9 +39,9 @@ std::string Lowercase(std::string text) {
 }
 
 std::string FormatBytes(int64_t bytes) {
-  if (bytes < 1024) return fmt::format("{} B", bytes);
+  if (bytes < 1024) return Format("{} B", bytes);
   const int power = (std::bit_width(static_cast<uint64_t>(bytes)) - 1) / 10;
-  return fmt::format("{:.1f} {}iB", std::ldexp(bytes, -10 * power), "KMGTPE"[power - 1]);
+  return Format("{:.1f} {}iB", std::ldexp(bytes, -10 * power), "KMGTPE"[power - 1]);
 }
 
 }  // namespace snugfit

@@ -6,9 +6,19 @@
 #include <string_view>
 #include <vector>
 
+#include "base/format.h"
+
 namespace snugfit {
 
 std::string Join(const std::vector<std::string>& parts, std::string_view separator);
+
+// With commas between.
+template <class Number>
+std::string JoinNumbers(const std::vector<Number>& numbers) {
+  std::string text;
+  for (const Number number : numbers) text += Format("{}{}", text.empty() ? "" : ",", number);
+  return text;
+}
 
 // Never empty: n separators make n + 1 parts.
 std::vector<std::string> SplitText(std::string_view text, char separator);

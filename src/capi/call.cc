@@ -21,7 +21,7 @@ NNFW_STATUS Report(nnfw_session* session, const char* function, NNFW_STATUS stat
   std::fprintf(stderr, "%s: %s\n", function, message);
   if (session == nullptr) return status;
   try {
-    session->last_error = fmt::format("{}: {}", function, message);
+    session->last_error = Format("{}: {}", function, message);
   } catch (const std::bad_alloc&) {
     session->last_error.clear();
   }
@@ -40,9 +40,9 @@ NNFW_STATUS Call(nnfw_session* session, Needs needs, FunctionRef<void()> body,
   try {
     const auto state = static_cast<unsigned>(session->state());
     if ((needs.states & state) == 0) {
-      throw StatusError(NNFW_STATUS_INVALID_STATE,
-                        fmt::format("it cannot be called on a session that {}",
-                                    kStateNames[std::countr_zero(state)]));
+      throw StatusError(
+          NNFW_STATUS_INVALID_STATE,
+          Format("it cannot be called on a session that {}", kStateNames[std::countr_zero(state)]));
     }
     session->WaitForRun();
     body();

@@ -111,7 +111,7 @@ void RequireOperatorBackends(const std::string& map) {
     if (equals == std::string::npos || !index || *index < 0) {
       Reject("'{}' is not INDEX=BACKEND", entry);
     }
-    RequireStandIn(entry.substr(equals + 1), fmt::format("operator {}", *index));
+    RequireStandIn(entry.substr(equals + 1), Format("operator {}", *index));
   }
 }
 

@@ -88,8 +88,8 @@ void Inference::RequireRoom(size_t index) const {
   if (bound >= output.bytes.size() || (owns_outputs_ && bound == 0)) return;
   throw StatusError(output.type == prepared_types_[index] ? NNFW_STATUS_ERROR
                                                           : NNFW_STATUS_INSUFFICIENT_OUTPUT_SIZE,
-                    fmt::format("output {} is {} and takes {} bytes, but {} are bound", index,
-                                ToString(output.type), output.bytes.size(), bound));
+                    Format("output {} is {} and takes {} bytes, but {} are bound", index,
+                           ToString(output.type), output.bytes.size(), bound));
 }
 
 void Inference::Run() {

@@ -46,7 +46,7 @@ NamedArrays OpenNpz(const std::shared_ptr<const InputFile>& file) {
     if (!member.name.ends_with(kMemberSuffix)) continue;
     const std::string name = member.name.substr(0, member.name.size() - kMemberSuffix.size());
     if (arrays.contains(name)) Reject("it holds two arrays named '{}'", name);
-    Within(fmt::format("array '{}'", name), [&] {
+    Within(Format("array '{}'", name), [&] {
       ByteStream stream(member.stored, member.compression, member.crc);
       if (!IsNpy(stream.Next(kMagicBytes))) Reject("it is not in the .npy format");
       const ArrayHeader header = ReadNpyHeader(stream);

@@ -16,7 +16,7 @@ constexpr int64_t kDataAlignment = 64;
 // NumPy's code for a type, such as "f4".
 std::string CodeOf(DType dtype) {
   // The names begin with the letter of their kind: float, int, uint, bool.
-  return fmt::format("{}{}", NameOf(dtype).front(), SizeOf(dtype));
+  return Format("{}{}", NameOf(dtype).front(), SizeOf(dtype));
 }
 
 std::optional<DType> DTypeOfCode(std::string_view code) {
@@ -27,7 +27,7 @@ std::optional<DType> DTypeOfCode(std::string_view code) {
 }
 
 void DescribeUnsupported(std::string_view code, ArrayHeader& header) {
-  header.unsupported = fmt::format("elements of type '{}'", code.substr(0, 16));
+  header.unsupported = Format("elements of type '{}'", code.substr(0, 16));
   if (code.starts_with('O')) header.unsupported = "Python objects";
   if (code.starts_with('c')) header.unsupported = "complex numbers";
   if (!code.starts_with('U') && !code.starts_with('S')) return;
@@ -149,8 +149,8 @@ ArrayHeader ReadNpyHeader(ByteStream& stream) {
 std::string FormatNpyHeader(const TensorType& type) {
   std::string sizes = ToString(type.shape);
   sizes = sizes.substr(1, sizes.size() - 2) + (type.rank() == 1 ? "," : "");
-  std::string text = fmt::format("{{'descr': '{}{}', 'fortran_order': False, 'shape': ({}), }}",
-                                 SizeOf(type.dtype) == 1 ? '|' : '<', CodeOf(type.dtype), sizes);
+  std::string text = Format("{{'descr': '{}{}', 'fortran_order': False, 'shape': ({}), }}",
+                            SizeOf(type.dtype) == 1 ? '|' : '<', CodeOf(type.dtype), sizes);
   constexpr int64_t kPreambleBytes = std::ssize(kMagic) + 4;
   const int64_t length =
       RoundUp(kPreambleBytes + std::ssize(text) + 1, kDataAlignment) - kPreambleBytes;

@@ -121,7 +121,7 @@ class TableParser {
   [[noreturn]] void RejectCell(const CsvRow& row, size_t column, std::string_view problem) const {
     const std::string_view cell = row.field(column);
     Reject("{}, line {}, column '{}': {}", path_, row.line, header_.field(column),
-           cell.empty() ? "the cell is empty" : fmt::format("'{:.60}' {}", cell, problem));
+           cell.empty() ? "the cell is empty" : Format("'{:.60}' {}", cell, problem));
   }
 
   std::vector<size_t> Find(const std::vector<std::string>& names) const {
@@ -235,7 +235,7 @@ class TableParser {
       return *number;
     if (ParseDecimal(cell, mark_ == ',' ? '.' : ',')) {
       RejectCell(row, column,
-                 fmt::format("is not a number with the decimal mark '{}' of the others", *mark_));
+                 Format("is not a number with the decimal mark '{}' of the others", *mark_));
     }
     RejectCell(row, column, "is not a number");
   }
@@ -246,7 +246,7 @@ class TableParser {
     numbers_.clear();
     for (const size_t column : columns) {
       if (Holds(dtype, numbers_.emplace_back(Number(row, column)))) continue;
-      RejectCell(row, column, fmt::format("does not fit {}", NameOf(dtype)));
+      RejectCell(row, column, Format("does not fit {}", NameOf(dtype)));
     }
     return numbers_;
   }

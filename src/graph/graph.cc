@@ -105,7 +105,7 @@ std::vector<bool> DependsOnInputs(const Graph& graph) {
 
 std::string Describe(const Op& op, const NodeOrigin& origin) {
   if (origin.index < 0) return op.Name();
-  return fmt::format("{} (node {}, '{}')", op.Name(), origin.index, origin.name);
+  return Format("{} (node {}, '{}')", op.Name(), origin.index, origin.name);
 }
 
 std::optional<Array> ReadConstant(const Tensor& tensor) {

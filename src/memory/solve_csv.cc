@@ -17,10 +17,10 @@ Allocation AllocateWithin(int64_t capacity, std::span<const Block> blocks,
   Allocation allocation = Allocate(blocks, options);
   if (allocation.arena_bytes <= capacity) return allocation;
   throw BudgetError(
-      fmt::format("{} within a capacity of {} bytes: the lower bound is {}, and the smallest "
-                  "arena found takes {}",
-                  hopeless ? "no placement exists" : "no placement was found", capacity,
-                  allocation.lower_bound_bytes, allocation.arena_bytes),
+      Format("{} within a capacity of {} bytes: the lower bound is {}, and the smallest "
+             "arena found takes {}",
+             hopeless ? "no placement exists" : "no placement was found", capacity,
+             allocation.lower_bound_bytes, allocation.arena_bytes),
       allocation.arena_bytes);
 }
 

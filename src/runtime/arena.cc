@@ -14,8 +14,7 @@ Arena::Arena(int64_t bytes) : owned_(true) { Resize(bytes); }
 
 Arena::Arena(int64_t bytes, std::span<std::byte> memory) : memory_(memory), owned_(false) {
   if (std::ssize(memory) < bytes) {
-    throw BudgetError(fmt::format("the arena has {} bytes, but needs {}", memory.size(), bytes),
-                      bytes);
+    throw BudgetError(Format("the arena has {} bytes, but needs {}", memory.size(), bytes), bytes);
   }
   if (reinterpret_cast<uintptr_t>(memory.data()) % kAlignment != 0) {
     Reject("the arena must be aligned to {} bytes", kAlignment);

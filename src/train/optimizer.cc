@@ -41,7 +41,7 @@ Value Accumulate(Value gradient) {
 // of the weights.
 Value KeepGradient(Value weights, Value gradient) {
   Graph& graph = weights.graph();
-  const Value kept = graph.AddTensor({fmt::format("{} (gradient)", graph.current_origin.name),
+  const Value kept = graph.AddTensor({Format("{} (gradient)", graph.current_origin.name),
                                       weights.type(), TensorKind::kState, Role::kGradient});
   const Value standstill = graph.AddConstant(Array({1, 4}, std::vector<float>{0, 1, 1, 0}));
   graph.Apply(op::Update{}, {weights, gradient, standstill, Scalar(weights, 1), kept});
@@ -107,9 +107,8 @@ void UpdateRule::AddUpdates(Graph& graph, const std::vector<TensorId>& trainable
     graph.current_origin = {.name = graph.tensors[weights.id()].name};
     Values inputs = {weights, totals[i], Slice(rates, 0, {rows[i], 1}), scale};
     for (int moment = 1; moment <= moments; ++moment) {
-      inputs.push_back(
-          graph.AddTensor({fmt::format("{} (moment {})", graph.current_origin.name, moment),
-                           weights.type(), TensorKind::kState, Role::kTrainable}));
+      inputs.push_back(graph.AddTensor({Format("{} (moment {})", graph.current_origin.name, moment),
+                                        weights.type(), TensorKind::kState, Role::kTrainable}));
     }
     graph.Apply(update, inputs);
   }

@@ -1,10 +1,10 @@
-#include <fmt/core.h>
 #include <gmock/gmock.h>
 
 #include <algorithm>
 #include <filesystem>
 #include <numeric>
 
+#include "base/format.h"
 #include "data/files.h"
 #include "support/errors.h"
 #include "support/temp_folder.h"
@@ -68,8 +68,8 @@ TEST(Npy, ReordersFortranArraysAcrossTiles) {
   for (const Shape& shape :
        std::vector<Shape>{{300, 131}, {1000, 2}, {2, 1000}, {1, 7, 1}, {5, 31, 1, 13, 11}}) {
     const std::string sizes = ToString(shape);
-    const std::string file = Npy(fmt::format("{{'descr':'<i4','fortran_order':True,'shape':({})}}",
-                                             sizes.substr(1, sizes.size() - 2)),
+    const std::string file = Npy(Format("{{'descr':'<i4','fortran_order':True,'shape':({})}}",
+                                        sizes.substr(1, sizes.size() - 2)),
                                  BytesOf(CountingInFortranOrder(shape)));
     for (const std::string& content : {file, Gzip(file)}) {
       EXPECT_EQ(ReadColumn(*OpenDataset(folder.Write("a", content)), 0),

@@ -1,12 +1,12 @@
 // What pictures look like is checked against Pillow, in tests/python. These run the decoders'
 // threads and their errors under the sanitizers.
 
-#include <fmt/core.h>
 #include <gmock/gmock.h>
 #include <png.h>
 
 #include <filesystem>
 
+#include "base/format.h"
 #include "data/pictures/picture_dataset.h"
 #include "support/errors.h"
 #include "support/temp_folder.h"
@@ -29,7 +29,7 @@ class PictureFolder : public testing::Test {
   }
 
   std::string PathOf(int index) const {
-    return folder_.Path(fmt::format("{}/{:02}.png", index < 30 ? "cat" : "dog", index));
+    return folder_.Path(Format("{}/{:02}.png", index < 30 ? "cat" : "dog", index));
   }
 
   std::unique_ptr<Dataset> Open() const {

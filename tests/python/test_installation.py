@@ -79,7 +79,7 @@ def test_the_tools_find_their_library(prefix):
 def test_the_shared_library_is_small_and_needs_little(library):
     assert library.stat().st_size < 5_000_000
     needed = set(re.findall(r"NEEDED.*\[lib([^.]+)", run("readelf", "--dynamic", library)))
-    assert needed <= {"c", "m", "gcc_s", "stdc++", "fmt", "hwy", "z"}
+    assert needed <= {"c", "m", "gcc_s", "stdc++", "z"}
 
 
 def test_the_exports_are_the_headers_functions_and_all_are_tested(prefix, library):

@@ -1,9 +1,8 @@
 // However a step is split, placed and recomputed, it must move the weights in the same way.
 
-#include <fmt/core.h>
-
 #include <cmath>
 
+#include "base/format.h"
 #include "graph/ops/conv.h"
 #include "graph/ops/elementwise.h"
 #include "graph/ops/indexing.h"
@@ -130,8 +129,8 @@ class RandomTraining : public testing::TestWithParam<uint32_t> {
  protected:
   void ExpectTheSameMoves(const Plan& plan) const {
     const BatchSplit& split = plan.schedule.split;
-    SCOPED_TRACE(fmt::format("micro-batch {}, {} lanes, {} threads, {} steps", split.micro_batch,
-                             split.lanes, split.threads, plan.schedule.steps.size()));
+    SCOPED_TRACE(Format("micro-batch {}, {} lanes, {} threads, {} steps", split.micro_batch,
+                        split.lanes, split.threads, plan.schedule.steps.size()));
     EXPECT_TRUE(ReplaysSafely(plan));
     EXPECT_TRUE(MoveAlike(case_.Train(plan), expected_));
   }

@@ -1,10 +1,10 @@
 #include "runtime/replay.h"
 
-#include <fmt/core.h>
-
 #include <list>
 #include <set>
 #include <stdexcept>
+
+#include "base/format.h"
 
 namespace snugfit {
 namespace {
@@ -61,8 +61,8 @@ class Replay {
 
   void Require(bool holds, std::string_view otherwise) const {
     if (holds) return;
-    throw std::runtime_error(fmt::format("step {} ({}), on lane {}, {}", index_,
-                                         schedule_.steps[index_].task->name, lane_, otherwise));
+    throw std::runtime_error(Format("step {} ({}), on lane {}, {}", index_,
+                                    schedule_.steps[index_].task->name, lane_, otherwise));
   }
 
   Extent ExtentOf(BufferId id, int lane) const {

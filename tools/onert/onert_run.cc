@@ -1,10 +1,9 @@
 // Runs and times a model, with the flags and the output of onert's program of this name.
 
-#include <fmt/core.h>
-
 #include <algorithm>
 #include <array>
 #include <filesystem>
+#include <print>
 #include <random>
 #include <thread>
 
@@ -194,7 +193,7 @@ class Runner {
   void Execute() {
     const auto run = [&] { session_(nnfw_run); };
     const auto log = [&](const char* kind, int count, double ms) {
-      if (*options_.verbosity > 0) fmt::print("... {} {} takes {:g} ms\n", kind, count, ms);
+      if (*options_.verbosity > 0) std::print("... {} {} takes {:g} ms\n", kind, count, ms);
     };
     for (int count = 1; count <= std::max<int>(*options_.warm_ups, options_.memory); ++count) {
       log("warmup", count, MillisecondsOf(run));

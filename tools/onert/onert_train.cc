@@ -1,9 +1,8 @@
 // Trains a model on raw files, with the flags and the output of onert's program of this name.
 
-#include <fmt/core.h>
-
 #include <algorithm>
 #include <cmath>
+#include <print>
 
 #include "base/atomic_file.h"
 #include "base/fail.h"
@@ -81,7 +80,7 @@ nnfw_train_info ChooseInfo(const Session& session, const TrainOptions& options) 
 void Print(const nnfw_train_info& info) {
   const bool squares = info.loss_info.loss == NNFW_TRAIN_LOSS_MEAN_SQUARED_ERROR;
   const bool sums = info.loss_info.reduction_type == NNFW_TRAIN_LOSS_REDUCTION_SUM;
-  fmt::print(
+  std::print(
       "== training parameter ==\n"
       "- learning_rate        = {:g}\n"
       "- batch_size           = {}\n"
@@ -190,9 +189,8 @@ class Epochs {
       }
     }
     const auto means = [&](const char* name, const std::vector<double>& sums) {
-      std::string text = sums.empty() ? "" : fmt::format(" - {}{}:", updates ? "" : "val_", name);
-      for (size_t i = 0; i < sums.size(); ++i)
-        text += fmt::format(" [{}] {:.4f}", i, sums[i] / steps);
+      std::string text = sums.empty() ? "" : Format(" - {}{}:", updates ? "" : "val_", name);
+      for (size_t i = 0; i < sums.size(); ++i) text += Format(" [{}] {:.4f}", i, sums[i] / steps);
       return text;
     };
     return {means("loss", losses) + means("categorical_accuracy", accuracies), total_ms / steps,
@@ -236,7 +234,7 @@ void Train(const std::string& model, const TrainOptions& options) {
     for (int epoch = 1; epoch <= *options.epochs; ++epoch) {
       const Epochs::Summary training = epochs.Train();
       epoch_ms.push_back(training.total_ms);
-      fmt::print("Epoch {}/{} - time: {:.3f}ms/step{}{}\n", epoch, *options.epochs,
+      std::print("Epoch {}/{} - time: {:.3f}ms/step{}{}\n", epoch, *options.epochs,
                  training.step_ms, training.figures,
                  epochs.validates() ? epochs.Validate().figures : "");
       std::fflush(stdout);

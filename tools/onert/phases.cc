@@ -1,14 +1,14 @@
 #include "phases.h"
 
-#include <fmt/core.h>
-
 #include <algorithm>
 #include <chrono>
 #include <cmath>
 #include <fstream>
 #include <numeric>
+#include <print>
 
 #include "base/atomic_file.h"
+#include "base/format.h"
 
 namespace snugfit::tools {
 namespace {
@@ -17,7 +17,7 @@ constexpr std::array kPhaseNames = {"MODEL_LOAD", "PREPARE", "EXECUTE"};
 constexpr std::array kMemoryNames = {"RSS", "HWM", "PSS"};
 constexpr size_t kHighWaterMark = 1;
 
-void PrintRule() { fmt::print("{:=<35}\n", ""); }
+void PrintRule() { std::print("{:=<35}\n", ""); }
 
 int64_t ReadKib(const char* path, const std::string& key) {
   std::ifstream file(path);
@@ -62,17 +62,17 @@ int64_t Phases::PeakOf(size_t kind) const {
 void Phases::PrintTimes(int decimals) const {
   PrintRule();
   for (const Phase phase : {kLoad, kPrepare, kExecute}) {
-    fmt::print("{:12} takes {:.{}f} ms\n", kPhaseNames[phase], MeanOf(phase), decimals);
+    std::print("{:12} takes {:.{}f} ms\n", kPhaseNames[phase], MeanOf(phase), decimals);
   }
 }
 
 void Phases::PrintMemory(bool with_peak) const {
   for (size_t kind = 0; kind < kMemoryNames.size(); ++kind) {
-    fmt::print("{}\n", kMemoryNames[kind]);
+    std::print("{}\n", kMemoryNames[kind]);
     for (const Phase phase : {kLoad, kPrepare, kExecute}) {
-      fmt::print("- {:12} takes {} kb\n", kPhaseNames[phase], memory_[phase][kind]);
+      std::print("- {:12} takes {} kb\n", kPhaseNames[phase], memory_[phase][kind]);
     }
-    if (with_peak) fmt::print("- {:12} takes {} kb\n", "PEAK", PeakOf(kind));
+    if (with_peak) std::print("- {:12} takes {} kb\n", "PEAK", PeakOf(kind));
     PrintRule();
   }
 }
@@ -83,7 +83,7 @@ void Phases::PrintRuns() const {
   double mean_log = 0;
   for (const double time : times) mean_log += std::log(time) / static_cast<double>(times.size());
   const auto print = [](const char* name, double ms) {
-    fmt::print("- {:9}:  {:.3f} ms\n", name, ms);
+    std::print("- {:9}:  {:.3f} ms\n", name, ms);
   };
   print("MEAN", MeanOf(kExecute));
   print("MAX", std::ranges::max(times));
@@ -93,7 +93,7 @@ void Phases::PrintRuns() const {
   if (!measures_memory_) return;
   PrintMemory(/*with_peak=*/true);
   const int64_t peak = ReadMemory()[kHighWaterMark];
-  fmt::print("Used Peak Memory : {} kb\n- HWM after run  : {} kb\n- HWM before init: {} kb\n",
+  std::print("Used Peak Memory : {} kb\n- HWM after run  : {} kb\n- HWM before init: {} kb\n",
              peak - at_start_[kHighWaterMark], peak, at_start_[kHighWaterMark]);
   PrintRule();
 }
@@ -101,7 +101,7 @@ void Phases::PrintRuns() const {
 void Phases::PrintEpochs(const std::vector<double>& epoch_ms) const {
   PrintTimes(4);
   for (size_t epoch = 0; epoch < epoch_ms.size(); ++epoch) {
-    fmt::print("- Epoch {}      takes {:.4f} ms\n", epoch + 1, epoch_ms[epoch]);
+    std::print("- Epoch {}      takes {:.4f} ms\n", epoch + 1, epoch_ms[epoch]);
   }
   PrintRule();
   if (measures_memory_) PrintMemory(/*with_peak=*/false);
@@ -111,15 +111,15 @@ void Phases::WriteReport(const std::string& model, const std::string& backend) c
   std::string heading =
       "Model,Backend,ModelLoad_Time,Prepare_Time,Execute_Time_Min,Execute_Time_Max,"
       "Execute_Time_Mean";
-  std::string row = fmt::format("{},{},{:g},{:g},{:g},{:g},{:g}", model, backend, MeanOf(kLoad),
-                                MeanOf(kPrepare), std::ranges::min(times_[kExecute]),
-                                std::ranges::max(times_[kExecute]), MeanOf(kExecute));
+  std::string row = Format("{},{},{:g},{:g},{:g},{:g},{:g}", model, backend, MeanOf(kLoad),
+                           MeanOf(kPrepare), std::ranges::min(times_[kExecute]),
+                           std::ranges::max(times_[kExecute]), MeanOf(kExecute));
   for (size_t kind = 0; kind < kMemoryNames.size(); ++kind) {
-    heading += fmt::format(",ModelLoad_{0},Prepare_{0},Execute_{0},Peak_{0}", kMemoryNames[kind]);
-    row += fmt::format(",{},{},{},{}", memory_[kLoad][kind], memory_[kPrepare][kind],
-                       memory_[kExecute][kind], PeakOf(kind));
+    heading += Format(",ModelLoad_{0},Prepare_{0},Execute_{0},Peak_{0}", kMemoryNames[kind]);
+    row += Format(",{},{},{},{}", memory_[kLoad][kind], memory_[kPrepare][kind],
+                  memory_[kExecute][kind], PeakOf(kind));
   }
-  AtomicFile file(fmt::format("onert_run-{}-{}.csv", model, backend));
+  AtomicFile file(Format("onert_run-{}-{}.csv", model, backend));
   file.Write(heading + "\n" + row + "\n");
   file.Commit();
 }

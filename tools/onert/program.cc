@@ -1,13 +1,14 @@
 #include "program.h"
 
-#include <fmt/core.h>
 #include <getopt.h>
 
 #include <algorithm>
 #include <charconv>
 #include <cmath>
 #include <filesystem>
+#include <print>
 
+#include "base/format.h"
 #include "nnfw/nnfw.h"
 
 namespace snugfit::tools {
@@ -23,8 +24,7 @@ std::vector<std::string> ParseFlags(int argc, char** argv, const std::vector<Fla
     const int code = flag.letter != 0 ? flag.letter : kFirstLongOnly + std::ssize(options);
     options.push_back(
         {flag.name, flag.value != nullptr ? required_argument : no_argument, nullptr, code});
-    if (flag.letter != 0)
-      letters += fmt::format("{}{}", flag.letter, flag.value != nullptr ? ":" : "");
+    if (flag.letter != 0) letters += Format("{}{}", flag.letter, flag.value != nullptr ? ":" : "");
   }
   options.emplace_back();
   for (int code = 0;
@@ -34,26 +34,25 @@ std::vector<std::string> ParseFlags(int argc, char** argv, const std::vector<Fla
     try {
       flag.set(optarg != nullptr ? optarg : "");
     } catch (const UsageError& error) {
-      throw UsageError(fmt::format("--{}: {}", flag.name, error.what()));
+      throw UsageError(Format("--{}: {}", flag.name, error.what()));
     }
   }
   return {argv + optind, argv + argc};
 }
 
 void PrintHelp(const char* name, const std::vector<Flag>& flags) {
-  fmt::print("Usage: {} [flags] MODEL_OR_PACKAGE\n\n", name);
+  std::print("Usage: {} [flags] MODEL_OR_PACKAGE\n\n", name);
   for (const Flag& flag : flags) {
-    const std::string letter = flag.letter != 0 ? fmt::format("-{},", flag.letter) : "";
-    const std::string usage =
-        fmt::format("{} {}", flag.name, flag.value != nullptr ? flag.value : "");
-    fmt::print("  {:3} --{:26} {}\n", letter, usage, flag.help);
+    const std::string letter = flag.letter != 0 ? Format("-{},", flag.letter) : "";
+    const std::string usage = Format("{} {}", flag.name, flag.value != nullptr ? flag.value : "");
+    std::print("  {:3} --{:26} {}\n", letter, usage, flag.help);
   }
 }
 
 void PrintVersion(const char* name) {
   uint32_t version = 0;
   nnfw_query_info_u32(nullptr, NNFW_INFO_ID_VERSION, &version);
-  fmt::print("{} (nnfw runtime: v{}.{}.{})\n", name, version >> 24, (version >> 8) & 0xFFFF,
+  std::print("{} (nnfw runtime: v{}.{}.{})\n", name, version >> 24, (version >> 8) & 0xFFFF,
              version & 0xFF);
 }
 
@@ -64,8 +63,8 @@ double ParseNumber(const std::string& text, double least, double most, bool whol
   const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), number);
   if (error != std::errc() || end != text.data() + text.size() || !(number >= least) ||
       number > most || (whole && number != std::floor(number))) {
-    throw UsageError(fmt::format("'{}' is not a {}number from {} to {}", text,
-                                 whole ? "whole " : "", least, most));
+    throw UsageError(
+        Format("'{}' is not a {}number from {} to {}", text, whole ? "whole " : "", least, most));
   }
   return number;
 }
@@ -84,7 +83,7 @@ int RunProgram(const char* name, int argc, char** argv, std::vector<Flag> flags,
     }
     if (paths.size() != 1) throw UsageError("give one model or package; --help lists the flags");
     if (!std::filesystem::exists(paths[0])) throw UsageError("there is no " + paths[0]);
-    fmt::print("{} Filename {}\n", std::filesystem::is_directory(paths[0]) ? "Package" : "Model",
+    std::print("{} Filename {}\n", std::filesystem::is_directory(paths[0]) ? "Package" : "Model",
                paths[0]);
     run(paths[0]);
     return 0;

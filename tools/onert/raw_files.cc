@@ -1,5 +1,7 @@
 #include "raw_files.h"
 
+#include <print>
+
 #include "base/atomic_file.h"
 #include "base/fail.h"
 
@@ -7,7 +9,7 @@ namespace snugfit::tools {
 
 void ReadRaw(const std::string& prefix, std::vector<Tensor>& tensors) {
   for (size_t index = 0; index < tensors.size(); ++index) {
-    const InputFile file(fmt::format("{}.{}", prefix, index));
+    const InputFile file(Format("{}.{}", prefix, index));
     if (file.size() != std::ssize(tensors[index].bytes)) {
       Reject("{} has {} bytes, but input {} takes {}", file.path(), file.size(), index,
              tensors[index].bytes.size());
@@ -18,11 +20,11 @@ void ReadRaw(const std::string& prefix, std::vector<Tensor>& tensors) {
 
 void WriteRaw(const std::string& prefix, const std::vector<Tensor>& tensors) {
   for (size_t index = 0; index < tensors.size(); ++index) {
-    const std::string path = fmt::format("{}.{}", prefix, index);
+    const std::string path = Format("{}.{}", prefix, index);
     AtomicFile file(path);
     file.Write(tensors[index].bytes);
     file.Commit();
-    fmt::print("{} is generated.\n", path);
+    std::print("{} is generated.\n", path);
   }
 }
 

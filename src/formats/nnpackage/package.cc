@@ -252,7 +252,7 @@ class Package final : public ModelFile {
       TensorInfo info = InfoOf(port, side);
       for (std::string TensorInfo::* name : {&TensorInfo::name, &TensorInfo::alias}) {
         if (!(info.*name).empty() && std::ranges::contains(infos, info.*name, name)) {
-          info.*name = fmt::format("{}:{}", port.model, info.*name);
+          info.*name = Format("{}:{}", port.model, info.*name);
         }
       }
       infos.push_back(std::move(info));

@@ -39,7 +39,7 @@ StagedFolder::StagedFolder(const std::string& path, fs::path source) : source_(s
       Reject("cannot write {}: it exists, and is neither an nnpackage nor an empty folder", path);
     }
     for (int serial = 0; staged_.empty() || !fs::create_directory(staged_); ++serial) {
-      staged_ = target_.parent_path() / fmt::format(".snugfit-{}-{}.folder", getpid(), serial);
+      staged_ = target_.parent_path() / Format(".snugfit-{}-{}.folder", getpid(), serial);
     }
   } catch (const fs::filesystem_error& error) {
     Reject("cannot write {}: {}", path, error.code().message());

@@ -1,7 +1,5 @@
 #include "formats/onnx/annotations.h"
 
-#include <fmt/format.h>
-
 #include <charconv>
 
 #include "base/prefix.h"
@@ -76,8 +74,8 @@ SharedBytes Annotate(const Model& model, const Annotations& change) {
   if (change.labels) SetProperty(patch, kLabelsKey, *change.labels);
   if (change.feature_names) SetProperty(patch, kFeaturesKey, *change.feature_names);
   if (change.pixels) {
-    SetProperty(patch, kMeanKey, fmt::format("{}", fmt::join(change.pixels->mean, ",")));
-    SetProperty(patch, kDeviationKey, fmt::format("{}", fmt::join(change.pixels->deviation, ",")));
+    SetProperty(patch, kMeanKey, JoinNumbers(change.pixels->mean));
+    SetProperty(patch, kDeviationKey, JoinNumbers(change.pixels->deviation));
   }
   return patch.Apply();
 }

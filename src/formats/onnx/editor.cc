@@ -129,7 +129,7 @@ void Editor::Drop(int variable) {
 
 std::string Editor::ClaimName(const std::string& wanted) {
   std::string name = wanted;
-  for (int serial = 1; names_.contains(name); ++serial) name = fmt::format("{}_{}", wanted, serial);
+  for (int serial = 1; names_.contains(name); ++serial) name = Format("{}_{}", wanted, serial);
   names_.insert(name);
   return name;
 }

@@ -95,7 +95,7 @@ void Importer::Lower(int node) {
   } catch (const Error& error) {
     // The graph names the node after a primitive; the user knows it by its operator in the file.
     std::string_view cause = error.what();
-    const std::string place = fmt::format("(node {}, '{}'): ", origin, model_.NameOfNode(origin));
+    const std::string place = Format("(node {}, '{}'): ", origin, model_.NameOfNode(origin));
     if (const size_t at = cause.find(place); at != cause.npos)
       cause.remove_prefix(at + place.size());
     Fail(error.code(), "{}: {}", model_.DescribeNode(node), cause);

@@ -33,7 +33,7 @@ const std::string& Model::NameOfNode(int node) const {
 }
 
 std::string Model::DescribeNode(int node) const {
-  return fmt::format("{} (node {}, '{}')", nodes[node].op, node, NameOfNode(node));
+  return Format("{} (node {}, '{}')", nodes[node].op, node, NameOfNode(node));
 }
 
 const Attribute* FindAttribute(const std::vector<Attribute>& attributes, std::string_view name) {

@@ -79,7 +79,7 @@ std::string SidePath(const std::string& path,
                      const std::function<bool(const std::string&)>& is_taken) {
   std::string side_path = path + ".data";
   for (int serial = 1; is_taken(side_path); ++serial) {
-    side_path = fmt::format("{}.{}.data", path, serial);
+    side_path = Format("{}.{}.data", path, serial);
   }
   return side_path;
 }

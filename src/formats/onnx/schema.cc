@@ -34,7 +34,7 @@ DType RequireDType(int64_t code) {
 int64_t CodeOf(DType dtype) { return std::ranges::find(kNames, NameOf(dtype)) - kNames.begin(); }
 
 std::string NameOfCode(int64_t code) {
-  if (code < 0 || code >= std::ssize(kNames)) return fmt::format("element type {}", code);
+  if (code < 0 || code >= std::ssize(kNames)) return Format("element type {}", code);
   return std::string(kNames[code]);
 }
 

@@ -14,7 +14,7 @@ using Reason = std::optional<std::string>;
 
 Reason CheckElementType(int64_t code) {
   if (DTypeFromCode(code)) return std::nullopt;
-  return fmt::format("{} is not supported", NameOfCode(code));
+  return Format("{} is not supported", NameOfCode(code));
 }
 
 Reason CheckDeclaration(const Declaration& declaration, bool needs_rank) {
@@ -29,7 +29,7 @@ Reason CheckAttribute(const Model& model, const Attribute& attribute) {
   }
   const std::string& name = attribute.name;
   if (name == "sparse_value" || name.starts_with("value_string")) {
-    return fmt::format("{} is not supported", name);
+    return Format("{} is not supported", name);
   }
   if (attribute.ints.empty()) return std::nullopt;
   if (name == "training_mode" && attribute.ints[0] != 0) return std::string(kNoTrainingMode);
@@ -45,8 +45,7 @@ Reason CheckOperator(const Model& model, const StoredNode& node) {
   // Not has had one definition since the first opset, which some files therefore name.
   const int64_t opset = model.graphs[node.graph].opset;
   if ((opset < kOldestOpset && node.op != "Not") || opset > kNewestOpset) {
-    return fmt::format("it has opset {}; {} to {} are supported", opset, kOldestOpset,
-                       kNewestOpset);
+    return Format("it has opset {}; {} to {} are supported", opset, kOldestOpset, kNewestOpset);
   }
   // Before opset 14, only its further outputs tell.
   if (node.op == "BatchNormalization" && node.outputs.size() > 1 && !node.outputs[1].name.empty()) {
@@ -87,17 +86,17 @@ std::vector<std::string> ListUnsupported(const Model& model) {
   std::vector<std::string> lines;
   for (const Declaration& input : model.FedInputs()) {
     if (const Reason reason = CheckDeclaration(input, /*needs_rank=*/true)) {
-      lines.push_back(fmt::format("input '{}': {}", input.name, *reason));
+      lines.push_back(Format("input '{}': {}", input.name, *reason));
     }
   }
   for (const int node : ReachableNodes(model)) {
     if (const Reason reason = CheckOperator(model, model.nodes[node])) {
-      lines.push_back(fmt::format("{}: {}", model.DescribeNode(node), *reason));
+      lines.push_back(Format("{}: {}", model.DescribeNode(node), *reason));
     }
   }
   for (const Declaration& output : model.main().outputs) {
     if (const Reason reason = CheckDeclaration(output, /*needs_rank=*/false)) {
-      lines.push_back(fmt::format("output '{}': {}", output.name, *reason));
+      lines.push_back(Format("output '{}': {}", output.name, *reason));
     }
   }
   return lines;

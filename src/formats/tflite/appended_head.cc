@@ -69,7 +69,7 @@ class HeadAppender {
                                Array({std::ssize(values)}, values));
   }
 
-  std::string NewName(std::string_view what) { return fmt::format("head/{}_{}", what, ++named_); }
+  std::string NewName(std::string_view what) { return Format("head/{}_{}", what, ++named_); }
 
   Operand Add(fb::Builtin code, const std::vector<int32_t>& inputs, const Shape& shape) {
     const int output = Result(NewName(fb::EnumNameBuiltin(code)), shape);

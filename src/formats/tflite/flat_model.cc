@@ -93,7 +93,7 @@ std::string FlatModel::NameOf(const fb::Operator& op) const {
     return Text(root().operator_codes()->Get(op.opcode_index())->custom_code());
   }
   const std::string name = fb::EnumNameBuiltin(code);
-  return name.empty() ? fmt::format("builtin operator {}", static_cast<int>(code)) : name;
+  return name.empty() ? Format("builtin operator {}", static_cast<int>(code)) : name;
 }
 
 SharedBytes FlatModel::ContentOf(const fb::Tensor& tensor) const {

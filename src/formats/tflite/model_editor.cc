@@ -67,7 +67,7 @@ int ModelEditor::CopyTensor(Place tensor) {
   const auto index = static_cast<int>(tensors.size());
   TensorDraft copy = draft(tensor);
   copy.table.references[fb::Tensor::VT_NAME] =
-      patch_.AddString(fmt::format("{}_{}", Text(original(tensor).name()), index));
+      patch_.AddString(Format("{}_{}", Text(original(tensor).name()), index));
   tensors.push_back(std::move(copy));
   return index;
 }

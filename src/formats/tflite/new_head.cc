@@ -128,8 +128,8 @@ class HeadReplacer {
     const int axis = is_product ? std::ssize(old) - (classes_last ? 1 : 2) : 0;
     if (given.size() != 2 || given[0] < 1 || given[0] > std::numeric_limits<int32_t>::max() ||
         old.size() < 2 || ElementCount(old) != CheckedMul(old[axis], given[1])) {
-      RejectAt(layer, fmt::format("has weights of {}, which {} cannot replace", ToString(old),
-                                  ToString(given)));
+      RejectAt(layer, Format("has weights of {}, which {} cannot replace", ToString(old),
+                             ToString(given)));
     }
     return SetOperand(place_.index, kWeightsInput, axis,
                       classes_last ? Transposed(head_.weights) : head_.weights);

@@ -24,8 +24,8 @@ bool Knows(std::optional<fb::Builtin> code, fb::TensorType type) {
 std::string ObstacleIn(const FlatModel& model, const fb::Tensor& tensor) {
   if (!DTypeOf(tensor) && (!IsPacked(tensor) || model.ContentOf(tensor)->size() == 0)) {
     const std::string_view name = fb::EnumNameTensorType(tensor.type());
-    return name.empty() ? fmt::format("has the unknown type {}", static_cast<int>(tensor.type()))
-                        : fmt::format("has type {}", name);
+    return name.empty() ? Format("has the unknown type {}", static_cast<int>(tensor.type()))
+                        : Format("has type {}", name);
   }
   if (tensor.quantization() != nullptr && tensor.quantization()->details_type() != 0) {
     return "has a blockwise or custom quantisation";
@@ -44,8 +44,7 @@ std::string ObstacleIn(const FlatModel& model, const Subgraph& subgraph,
       if (index == kOmitted || Knows(code, subgraph.tensors[index]->type())) continue;
       const fb::Tensor& tensor = *subgraph.tensors[index];
       if (const std::string obstacle = ObstacleIn(model, tensor); !obstacle.empty()) {
-        return fmt::format("tensor '{:.200}' {}, which is not supported", Text(tensor.name()),
-                           obstacle);
+        return Format("tensor '{:.200}' {}, which is not supported", Text(tensor.name()), obstacle);
       }
     }
   }
@@ -68,8 +67,8 @@ std::vector<std::string> ListUnsupported(const FlatModel& model) {
   for (const Subgraph& subgraph : model.subgraphs()) {
     for (const fb::Operator* op : subgraph.operators) {
       if (const std::string obstacle = ObstacleIn(model, subgraph, *op); !obstacle.empty()) {
-        lines.push_back(fmt::format("{} (node {}, '{}'): {}", model.NameOf(*op), number,
-                                    NodeName(subgraph, *op), obstacle));
+        lines.push_back(Format("{} (node {}, '{}'): {}", model.NameOf(*op), number,
+                               NodeName(subgraph, *op), obstacle));
       }
       ++number;
     }

@@ -37,9 +37,9 @@ hid_t MemoryType(NNFW_TYPE type) {
 Handle OpenDataset(const std::string& path, size_t index) {
   H5Eset_auto2(H5E_DEFAULT, nullptr, nullptr);
   const Handle file(H5Fopen(path.c_str(), H5F_ACC_RDONLY, H5P_DEFAULT),
-                    fmt::format("cannot open {} as an HDF5 file", path));
-  const std::string name = fmt::format("value/{}", index);
-  return {H5Dopen2(file, name.c_str(), H5P_DEFAULT), fmt::format("{} has no {}", path, name)};
+                    Format("cannot open {} as an HDF5 file", path));
+  const std::string name = Format("value/{}", index);
+  return {H5Dopen2(file, name.c_str(), H5P_DEFAULT), Format("{} has no {}", path, name)};
 }
 
 Shape ShapeOf(hid_t dataset) {
@@ -86,7 +86,7 @@ void ReadHdf5(const std::string& path, std::vector<Tensor>& tensors) {
 
 void WriteHdf5(const std::string& path, const std::vector<Tensor>& tensors) {
   H5Eset_auto2(H5E_DEFAULT, nullptr, nullptr);
-  const std::string failure = fmt::format("cannot write {}", path);
+  const std::string failure = Format("cannot write {}", path);
   AtomicFile target(path);
   {
     const Handle file(

@@ -114,16 +114,9 @@ const Bf16Kernels* Find() { return nullptr; }
 HWY_AFTER_NAMESPACE();
 
 #if HWY_ONCE
-#include "backends/cpu/kernels/target.h"
-
 namespace snugfit::cpu {
 
-HWY_EXPORT(Find);
-
-const Bf16Kernels* FindBf16Kernels() {
-  ActiveVectorUnit();  // applies the environment's choice of one
-  return HWY_DYNAMIC_DISPATCH(Find)();
-}
+const Bf16Kernels* FindBf16Kernels() { return SNUGFIT_DISPATCH(Find)(); }
 
 }  // namespace snugfit::cpu
 #endif

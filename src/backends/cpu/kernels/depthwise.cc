@@ -417,17 +417,14 @@ HWY_AFTER_NAMESPACE();
 #if HWY_ONCE
 namespace snugfit::cpu {
 
-HWY_EXPORT(DepthwiseSweep);
-HWY_EXPORT(DepthwiseWeightGrad);
-
 void DepthwiseSweep(const Sweep& sweep, Interval rows, int64_t channels, const float* source,
                     const float* weights, const Sink& sink) {
-  HWY_DYNAMIC_DISPATCH(DepthwiseSweep)(sweep, rows, channels, source, weights, sink);
+  SNUGFIT_DISPATCH(DepthwiseSweep)(sweep, rows, channels, source, weights, sink);
 }
 
 void DepthwiseWeightGrad(const Sweep& sweep, Interval rows, int64_t channels, const float* x,
                          const float* dy, float* gradient) {
-  HWY_DYNAMIC_DISPATCH(DepthwiseWeightGrad)(sweep, rows, channels, x, dy, gradient);
+  SNUGFIT_DISPATCH(DepthwiseWeightGrad)(sweep, rows, channels, x, dy, gradient);
 }
 
 }  // namespace snugfit::cpu

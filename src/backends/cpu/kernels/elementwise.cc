@@ -130,23 +130,19 @@ HWY_AFTER_NAMESPACE();
 #if HWY_ONCE
 namespace snugfit::cpu {
 
-HWY_EXPORT(BinaryRun);
-HWY_EXPORT(CompareRun);
-HWY_EXPORT(SelectRun);
-
 void BinaryRun(BinaryKind kind, const float* a, int64_t a_step, const float* b, int64_t b_step,
                float* y, int64_t count) {
-  HWY_DYNAMIC_DISPATCH(BinaryRun)(kind, a, a_step, b, b_step, y, count);
+  SNUGFIT_DISPATCH(BinaryRun)(kind, a, a_step, b, b_step, y, count);
 }
 
 void CompareRun(BinaryKind kind, const float* a, int64_t a_step, const float* b, int64_t b_step,
                 uint8_t* y, int64_t count) {
-  HWY_DYNAMIC_DISPATCH(CompareRun)(kind, a, a_step, b, b_step, y, count);
+  SNUGFIT_DISPATCH(CompareRun)(kind, a, a_step, b, b_step, y, count);
 }
 
 void SelectRun(const uint8_t* condition, const float* a, int64_t a_step, const float* b,
                int64_t b_step, float* y, int64_t count) {
-  HWY_DYNAMIC_DISPATCH(SelectRun)(condition, a, a_step, b, b_step, y, count);
+  SNUGFIT_DISPATCH(SelectRun)(condition, a, a_step, b, b_step, y, count);
 }
 
 }  // namespace snugfit::cpu

@@ -59,16 +59,13 @@ HWY_AFTER_NAMESPACE();
 #if HWY_ONCE
 namespace snugfit::cpu {
 
-HWY_EXPORT(MultiplyRowMajor);
-HWY_EXPORT(MultiplyColumnMajor);
-
 void MultiplyPanel(const RowMajorA& a, const float* panel, int64_t columns, const Sink& sink,
                    const int32_t* sink_rows) {
-  HWY_DYNAMIC_DISPATCH(MultiplyRowMajor)(a, panel, columns, sink, sink_rows);
+  SNUGFIT_DISPATCH(MultiplyRowMajor)(a, panel, columns, sink, sink_rows);
 }
 
 void MultiplyPanel(const ColumnMajorA& a, const float* panel, int64_t columns, const Sink& sink) {
-  HWY_DYNAMIC_DISPATCH(MultiplyColumnMajor)(a, panel, columns, sink);
+  SNUGFIT_DISPATCH(MultiplyColumnMajor)(a, panel, columns, sink);
 }
 
 }  // namespace snugfit::cpu

@@ -156,28 +156,23 @@ HWY_AFTER_NAMESPACE();
 #if HWY_ONCE
 namespace snugfit::cpu {
 
-HWY_EXPORT(CombineBytes);
-HWY_EXPORT(LookUpBytes);
-HWY_EXPORT(AverageBytes);
-HWY_EXPORT(MaxOfBytes);
-
 void IntegerBinaryRun(const op::IntegerBinary& op, const uint8_t* a, int64_t a_step,
                       const uint8_t* b, int64_t b_step, uint8_t* y, int64_t count) {
-  HWY_DYNAMIC_DISPATCH(CombineBytes)(op, a, a_step, b, b_step, y, count);
+  SNUGFIT_DISPATCH(CombineBytes)(op, a, a_step, b, b_step, y, count);
 }
 
 void LookUpRun(const uint8_t* table, const uint8_t* x, uint8_t* y, int64_t count) {
-  HWY_DYNAMIC_DISPATCH(LookUpBytes)(table, x, y, count);
+  SNUGFIT_DISPATCH(LookUpBytes)(table, x, y, count);
 }
 
 void IntegerAveragePool(const op::IntegerAveragePool& op, const Sweep& sweep, Interval rows,
                         int64_t channels, const uint8_t* x, uint8_t* y) {
-  HWY_DYNAMIC_DISPATCH(AverageBytes)(op, sweep, rows, channels, x, y);
+  SNUGFIT_DISPATCH(AverageBytes)(op, sweep, rows, channels, x, y);
 }
 
 void IntegerMaxPool(DType dtype, const Sweep& sweep, Interval rows, int64_t channels,
                     const uint8_t* x, uint8_t* y) {
-  HWY_DYNAMIC_DISPATCH(MaxOfBytes)(dtype, sweep, rows, channels, x, y);
+  SNUGFIT_DISPATCH(MaxOfBytes)(dtype, sweep, rows, channels, x, y);
 }
 
 }  // namespace snugfit::cpu

@@ -233,18 +233,11 @@ HWY_AFTER_NAMESPACE();
 
 namespace snugfit::cpu {
 
-HWY_EXPORT(MultiplyAnyKind);
-HWY_EXPORT(FindQuads);
-
-void MultiplyIntegers(const IntegerProduct& product) {
-  HWY_DYNAMIC_DISPATCH(MultiplyAnyKind)(product);
-}
+void MultiplyIntegers(const IntegerProduct& product) { SNUGFIT_DISPATCH(MultiplyAnyKind)(product); }
 
 bool HasQuadProducts() {
-  ActiveVectorUnit();  // applies the environment's choice of one
   const char* choice = std::getenv("SNUGFIT_DOT_PRODUCT");
-  return (choice == nullptr || std::string_view(choice) != "0") &&
-         HWY_DYNAMIC_DISPATCH(FindQuads)();
+  return (choice == nullptr || std::string_view(choice) != "0") && SNUGFIT_DISPATCH(FindQuads)();
 }
 
 }  // namespace snugfit::cpu

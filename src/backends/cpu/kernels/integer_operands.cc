@@ -89,17 +89,14 @@ HWY_AFTER_NAMESPACE();
 
 namespace snugfit::cpu {
 
-HWY_EXPORT(CopyBytes);
-HWY_EXPORT(InterleaveBytes);
-
 void CopyToFrame(DotKind kind, const Grid& grid, const std::byte* x, int64_t count,
                  std::byte* frame) {
-  HWY_DYNAMIC_DISPATCH(CopyBytes)(kind, grid, x, count, frame);
+  SNUGFIT_DISPATCH(CopyBytes)(kind, grid, x, count, frame);
 }
 
 void InterleaveInFrame(DotKind kind, const Grid& grid, const WordRows& rows, int64_t count,
                        std::byte* frame) {
-  HWY_DYNAMIC_DISPATCH(InterleaveBytes)(kind, grid, rows, count, frame);
+  SNUGFIT_DISPATCH(InterleaveBytes)(kind, grid, rows, count, frame);
 }
 
 // Weights become signed. Where a word has no weight, its zero point stands in.

@@ -91,15 +91,12 @@ HWY_AFTER_NAMESPACE();
 #if HWY_ONCE
 namespace snugfit::cpu {
 
-HWY_EXPORT(NormalizeRow);
-HWY_EXPORT(NormalizeGradRow);
-
 void NormalizeRow(const NormRow& row, const float* shift, float* y) {
-  HWY_DYNAMIC_DISPATCH(NormalizeRow)(row, shift, y);
+  SNUGFIT_DISPATCH(NormalizeRow)(row, shift, y);
 }
 
 void NormalizeGradRow(const NormRow& row, const float* dy, float* dx, float* weight_sums) {
-  HWY_DYNAMIC_DISPATCH(NormalizeGradRow)(row, dy, dx, weight_sums);
+  SNUGFIT_DISPATCH(NormalizeGradRow)(row, dy, dx, weight_sums);
 }
 
 }  // namespace snugfit::cpu

@@ -122,23 +122,19 @@ HWY_AFTER_NAMESPACE();
 #if HWY_ONCE
 namespace snugfit::cpu {
 
-HWY_EXPORT(MaxPool);
-HWY_EXPORT(MaxPoolGrad);
-HWY_EXPORT(AveragePool);
-
 void MaxPool(const Sweep& sweep, Interval rows, int64_t channels, const float* x, float* y,
              uint16_t* winners) {
-  HWY_DYNAMIC_DISPATCH(MaxPool)(sweep, rows, channels, x, y, winners);
+  SNUGFIT_DISPATCH(MaxPool)(sweep, rows, channels, x, y, winners);
 }
 
 void MaxPoolGrad(const Sweep& backward, Interval rows, int64_t channels, const float* dy,
                  const uint16_t* winners, const Sink& sink) {
-  HWY_DYNAMIC_DISPATCH(MaxPoolGrad)(backward, rows, channels, dy, winners, sink);
+  SNUGFIT_DISPATCH(MaxPoolGrad)(backward, rows, channels, dy, winners, sink);
 }
 
 void AveragePool(const Sweep& sweep, const Sweep& forward, Interval rows, int64_t channels,
                  const float* source, const Sink& sink) {
-  HWY_DYNAMIC_DISPATCH(AveragePool)(sweep, forward, rows, channels, source, sink);
+  SNUGFIT_DISPATCH(AveragePool)(sweep, forward, rows, channels, source, sink);
 }
 
 }  // namespace snugfit::cpu

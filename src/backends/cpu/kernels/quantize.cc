@@ -161,31 +161,25 @@ HWY_AFTER_NAMESPACE();
 #if HWY_ONCE
 namespace snugfit::cpu {
 
-HWY_EXPORT(QuantizeAll);
-HWY_EXPORT(QuantizeToFit);
-HWY_EXPORT(DequantizeAll);
-HWY_EXPORT(DequantizeAllBlocks);
-HWY_EXPORT(DotAllRows);
-
 void QuantizeRun(const float* x, const Grid& grid, Rounding rounding, std::byte* y, int64_t count) {
-  HWY_DYNAMIC_DISPATCH(QuantizeAll)(x, grid, rounding, y, count);
+  SNUGFIT_DISPATCH(QuantizeAll)(x, grid, rounding, y, count);
 }
 
 void QuantizeByRange(const float* x, uint8_t* y, int64_t count, float* grid) {
-  HWY_DYNAMIC_DISPATCH(QuantizeToFit)(x, y, count, grid);
+  SNUGFIT_DISPATCH(QuantizeToFit)(x, y, count, grid);
 }
 
 void DequantizeRun(const std::byte* x, const Grid& grid, float* y, int64_t count) {
-  HWY_DYNAMIC_DISPATCH(DequantizeAll)(x, grid, y, count);
+  SNUGFIT_DISPATCH(DequantizeAll)(x, grid, y, count);
 }
 
 void DequantizeBlockRun(BlockFormat format, const std::byte* x, float* y, int64_t blocks) {
-  HWY_DYNAMIC_DISPATCH(DequantizeAllBlocks)(format, x, y, blocks);
+  SNUGFIT_DISPATCH(DequantizeAllBlocks)(format, x, y, blocks);
 }
 
 void DotQuantizedRows(const float* x, int64_t depth, const std::byte* weights,
                       std::optional<BlockFormat> format, int64_t rows, float* y) {
-  HWY_DYNAMIC_DISPATCH(DotAllRows)(x, depth, weights, format, rows, y);
+  SNUGFIT_DISPATCH(DotAllRows)(x, depth, weights, format, rows, y);
 }
 
 }  // namespace snugfit::cpu

@@ -101,11 +101,9 @@ HWY_AFTER_NAMESPACE();
 #if HWY_ONCE
 namespace snugfit::cpu {
 
-HWY_EXPORT(ReduceMiddle);
-
 void ReduceMiddle(ReduceKind kind, const float* x, const ReduceShape& shape, float scale,
                   float* y) {
-  HWY_DYNAMIC_DISPATCH(ReduceMiddle)(kind, x, shape, scale, y);
+  SNUGFIT_DISPATCH(ReduceMiddle)(kind, x, shape, scale, y);
 }
 
 }  // namespace snugfit::cpu

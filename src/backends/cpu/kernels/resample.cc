@@ -39,11 +39,9 @@ HWY_AFTER_NAMESPACE();
 #if HWY_ONCE
 namespace snugfit::cpu {
 
-HWY_EXPORT(ResampleRows);
-
 void ResampleRows(const SparseMatrix& matrix, int64_t begin, int64_t end, int64_t columns,
                   const float* x, float* y) {
-  HWY_DYNAMIC_DISPATCH(ResampleRows)(matrix, begin, end, columns, x, y);
+  SNUGFIT_DISPATCH(ResampleRows)(matrix, begin, end, columns, x, y);
 }
 
 }  // namespace snugfit::cpu

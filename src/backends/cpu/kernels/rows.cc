@@ -117,28 +117,23 @@ HWY_AFTER_NAMESPACE();
 #if HWY_ONCE
 namespace snugfit::cpu {
 
-HWY_EXPORT(PourRows);
-HWY_EXPORT(PadRows);
-HWY_EXPORT(SumRows);
-HWY_EXPORT(TransposeRows);
-
 void PourRows(const float* source, int64_t stride, int64_t rows, int64_t columns,
               const Sink& sink) {
-  HWY_DYNAMIC_DISPATCH(PourRows)(source, stride, rows, columns, sink);
+  SNUGFIT_DISPATCH(PourRows)(source, stride, rows, columns, sink);
 }
 
 void PadRows(const float* source, int64_t stride, int64_t rows, int64_t columns, float* panel) {
-  HWY_DYNAMIC_DISPATCH(PadRows)(source, stride, rows, columns, panel);
+  SNUGFIT_DISPATCH(PadRows)(source, stride, rows, columns, panel);
 }
 
 void SumRows(const float* source, int64_t stride, int64_t rows, int64_t columns, float scale,
              const Sink& sink) {
-  HWY_DYNAMIC_DISPATCH(SumRows)(source, stride, rows, columns, scale, sink);
+  SNUGFIT_DISPATCH(SumRows)(source, stride, rows, columns, scale, sink);
 }
 
 void TransposeRows(const float* source, int64_t stride, int64_t rows, int64_t columns,
                    float* target, int64_t target_stride) {
-  HWY_DYNAMIC_DISPATCH(TransposeRows)(source, stride, rows, columns, target, target_stride);
+  SNUGFIT_DISPATCH(TransposeRows)(source, stride, rows, columns, target, target_stride);
 }
 
 }  // namespace snugfit::cpu

@@ -58,20 +58,16 @@ HWY_AFTER_NAMESPACE();
 #if HWY_ONCE
 namespace snugfit::cpu {
 
-HWY_EXPORT(SoftmaxRow);
-HWY_EXPORT(SoftmaxGradRow);
-HWY_EXPORT(LogSoftmaxGradRow);
-
 Exponentials SoftmaxRow(const float* x, int64_t count, float scale, float* y) {
-  return HWY_DYNAMIC_DISPATCH(SoftmaxRow)(x, count, scale, y);
+  return SNUGFIT_DISPATCH(SoftmaxRow)(x, count, scale, y);
 }
 
 void SoftmaxGradRow(const float* dy, const float* y, int64_t count, float scale, float* dx) {
-  HWY_DYNAMIC_DISPATCH(SoftmaxGradRow)(dy, y, count, scale, dx);
+  SNUGFIT_DISPATCH(SoftmaxGradRow)(dy, y, count, scale, dx);
 }
 
 void LogSoftmaxGradRow(const float* dy, const float* y, int64_t count, float* dx) {
-  HWY_DYNAMIC_DISPATCH(LogSoftmaxGradRow)(dy, y, count, dx);
+  SNUGFIT_DISPATCH(LogSoftmaxGradRow)(dy, y, count, dx);
 }
 
 }  // namespace snugfit::cpu

@@ -2,6 +2,7 @@
 
 #include <strings.h>
 
+#include <atomic>
 #include <cstdlib>
 
 #include "base/fail.h"
@@ -24,28 +25,44 @@ HWY_AFTER_NAMESPACE();
 #if HWY_ONCE
 namespace snugfit::cpu {
 
-HWY_EXPORT(Describe);
-
 namespace {
 
-// A build with one target calls it without asking the CPU, whatever Highway would detect.
-const std::vector<int64_t>& Targets() {
-  static const std::vector<int64_t> kTargets = HWY_TARGETS == HWY_STATIC_TARGET
-                                                   ? std::vector<int64_t>{HWY_STATIC_TARGET}
-                                                   : hwy::SupportedAndGeneratedTargets();
-  return kTargets;
+// Widest first.
+std::vector<int64_t> Targets() {
+  std::vector<int64_t> targets;
+#if HWY_ARCH_X86
+  __builtin_cpu_init();
+  // Highway compiles both for AES and carry-less products too, but no kernel has one.
+  if (__builtin_cpu_supports("x86-64-v4")) targets.push_back(HWY_AVX3);
+  if (__builtin_cpu_supports("x86-64-v3")) targets.push_back(HWY_AVX2);
+  std::erase_if(targets, [](int64_t target) {
+    return (HWY_TARGETS & target) == 0 || target == HWY_STATIC_TARGET;
+  });
+#endif
+  targets.push_back(HWY_STATIC_TARGET);
+  return targets;
+}
+
+int64_t TargetNamed(const char* name) {
+  for (const int64_t target : Targets()) {
+    if (strcasecmp(name, hwy::TargetName(target)) == 0) return target;
+  }
+  Reject("no instruction set '{}' here; there are {}", name, Join(VectorUnitNames(), ", "));
+}
+
+std::atomic<int64_t>& ChosenTarget() {
+  static std::atomic<int64_t> target = [] {
+    const char* name = std::getenv("SNUGFIT_SIMD");
+    return name != nullptr ? TargetNamed(name) : Targets()[0];
+  }();
+  return target;
 }
 
 }  // namespace
 
-VectorUnit ActiveVectorUnit() {
-  [[maybe_unused]] static const bool kOnce = [] {
-    const char* name = std::getenv("SNUGFIT_SIMD");
-    if (name != nullptr) UseVectorUnit(name);
-    return true;
-  }();
-  return HWY_DYNAMIC_DISPATCH(Describe)();
-}
+int64_t ActiveTarget() { return ChosenTarget().load(std::memory_order_relaxed); }
+
+VectorUnit ActiveVectorUnit() { return SNUGFIT_DISPATCH(Describe)(); }
 
 std::vector<std::string> VectorUnitNames() {
   std::vector<std::string> names;
@@ -53,14 +70,7 @@ std::vector<std::string> VectorUnitNames() {
   return names;
 }
 
-void UseVectorUnit(const std::string& name) {
-  for (const int64_t target : Targets()) {
-    if (strcasecmp(name.c_str(), hwy::TargetName(target)) == 0) {
-      return hwy::SetSupportedTargetsForTest(target);
-    }
-  }
-  Reject("no instruction set '{}' here; there are {}", name, Join(VectorUnitNames(), ", "));
-}
+void UseVectorUnit(const std::string& name) { ChosenTarget() = TargetNamed(name.c_str()); }
 
 }  // namespace snugfit::cpu
 #endif

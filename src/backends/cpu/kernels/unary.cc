@@ -162,15 +162,12 @@ HWY_AFTER_NAMESPACE();
 #if HWY_ONCE
 namespace snugfit::cpu {
 
-HWY_EXPORT(UnaryRun);
-HWY_EXPORT(UnaryGradRun);
-
 void UnaryRun(UnaryKind kind, const float* x, float* y, int64_t count) {
-  HWY_DYNAMIC_DISPATCH(UnaryRun)(kind, x, y, count);
+  SNUGFIT_DISPATCH(UnaryRun)(kind, x, y, count);
 }
 
 void UnaryGradRun(UnaryKind kind, const float* dy, const float* at, float* dx, int64_t count) {
-  HWY_DYNAMIC_DISPATCH(UnaryGradRun)(kind, dy, at, dx, count);
+  SNUGFIT_DISPATCH(UnaryGradRun)(kind, dy, at, dx, count);
 }
 
 }  // namespace snugfit::cpu

@@ -78,21 +78,17 @@ HWY_AFTER_NAMESPACE();
 #if HWY_ONCE
 namespace snugfit::cpu {
 
-HWY_EXPORT(UpdateWeights);
-HWY_EXPORT(SumOfSquares);
-HWY_EXPORT(AllFinite);
-
 void UpdateWeights(const op::Update& update, const UpdateRates& rates, float gradient_scale,
                    const UpdateArrays& arrays, int64_t count) {
-  HWY_DYNAMIC_DISPATCH(UpdateWeights)(update, rates, gradient_scale, arrays, count);
+  SNUGFIT_DISPATCH(UpdateWeights)(update, rates, gradient_scale, arrays, count);
 }
 
 double SumOfSquares(const float* values, int64_t count) {
-  return HWY_DYNAMIC_DISPATCH(SumOfSquares)(values, count);
+  return SNUGFIT_DISPATCH(SumOfSquares)(values, count);
 }
 
 bool AllFinite(const float* values, int64_t count) {
-  return HWY_DYNAMIC_DISPATCH(AllFinite)(values, count);
+  return SNUGFIT_DISPATCH(AllFinite)(values, count);
 }
 
 }  // namespace snugfit::cpu

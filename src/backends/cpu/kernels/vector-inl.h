@@ -12,6 +12,8 @@
 #include <cstdint>
 #include <cstring>
 
+#include "backends/cpu/kernels/dispatch.h"
+
 // Register tiles are arrays, which stay in registers only when their loops are gone.
 #ifndef SNUGFIT_UNROLL
 #ifdef NDEBUG

@@ -247,35 +247,29 @@ HWY_AFTER_NAMESPACE();
 #if HWY_ONCE
 namespace snugfit::cpu {
 
-HWY_EXPORT(TransformSources);
-HWY_EXPORT(TransformGradients);
-HWY_EXPORT(PourTargets);
-HWY_EXPORT(TransformWeights);
-HWY_EXPORT(UntransformWeights);
-
 void TransformSources(const Tiles& tiles, const float* source, int64_t channels,
                       const PointMatrices& points) {
-  HWY_DYNAMIC_DISPATCH(TransformSources)(tiles, source, channels, points);
+  SNUGFIT_DISPATCH(TransformSources)(tiles, source, channels, points);
 }
 
 void TransformGradients(const Tiles& tiles, const float* dy, int64_t stride, int64_t columns,
                         const PointMatrices& points) {
-  HWY_DYNAMIC_DISPATCH(TransformGradients)(tiles, dy, stride, columns, points);
+  SNUGFIT_DISPATCH(TransformGradients)(tiles, dy, stride, columns, points);
 }
 
 void PourTargets(const Tiles& tiles, const PointMatrices& points, int64_t columns,
                  const Sink& sink) {
-  HWY_DYNAMIC_DISPATCH(PourTargets)(tiles, points, columns, sink);
+  SNUGFIT_DISPATCH(PourTargets)(tiles, points, columns, sink);
 }
 
 void TransformWeights(const float* taps, int64_t tap_stride, int64_t count,
                       const PointMatrices& points) {
-  HWY_DYNAMIC_DISPATCH(TransformWeights)(taps, tap_stride, count, points);
+  SNUGFIT_DISPATCH(TransformWeights)(taps, tap_stride, count, points);
 }
 
 void UntransformWeights(const PointMatrices& points, int64_t count, float* taps, int64_t tap_stride,
                         bool accumulate) {
-  HWY_DYNAMIC_DISPATCH(UntransformWeights)(points, count, taps, tap_stride, accumulate);
+  SNUGFIT_DISPATCH(UntransformWeights)(points, count, taps, tap_stride, accumulate);
 }
 
 }  // namespace snugfit::cpu
