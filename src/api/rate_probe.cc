@@ -136,7 +136,10 @@ ProbedRate ProbeRate(TrainingStep& step, FunctionRef<SampleStream(int64_t)> epoc
   // Plain descent has no scale of its own, so the ramp is all there is to go by.
   if (IsGradientDescent(step)) return {rate / (refines ? 32 : 8), taken};
   const double epochs = static_cast<double>(run_steps) / static_cast<double>(batches);
-  return {refines ? RefiningRate(rate, usual, epochs) : LearningRate(rate, usual), taken};
+  if (refines) return {RefiningRate(rate, usual, epochs), taken};
+  // A transformer forgets what it knew at rates that its training loss still gains from.
+  const double most = HasAttention(step.objective().graph) ? usual : rate;
+  return {std::min(LearningRate(rate, usual), most), taken};
 }
 
 }  // namespace snugfit
