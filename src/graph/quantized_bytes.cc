@@ -5,6 +5,7 @@
 
 #include "base/arithmetic.h"
 #include "base/convert.h"
+#include "graph/balanced_rounding.h"
 
 namespace snugfit {
 namespace {
@@ -101,8 +102,21 @@ class ConvertedBytes final : public ByteSource {
     } else if (form_ == kReal) {
       DequantizeElements(tensor_.quantization, run_, first, count, dtype, stored, reals);
     } else {
+      if (tensor_.is_weight && tensor_.is_narrow() && tensor_.type.rank() > 1)
+        RoundRows(first, count, reals);
       QuantizeElements(tensor_.quantization, run_, first, count, DType::kFloat32, reals, dtype,
                        stored);
+    }
+  }
+
+  // Most layouts have an output's weights together. In the others this does next to nothing.
+  void RoundRows(int64_t first, int64_t count, float* reals) const {
+    const std::vector<float>& scales = tensor_.quantization.scales;
+    const int64_t row = std::min(run_, tensor_.type.elements() / tensor_.type.shape[0]);
+    for (int64_t at = first; at < first + count;) {
+      const int64_t end = std::min(RoundUp(at + 1, row), first + count);
+      RoundKeepingSum(std::span(reals + (at - first), end - at), scales[at / run_ % scales.size()]);
+      at = end;
     }
   }
 

@@ -21,9 +21,7 @@ class WatchedBackend : public Backend {
     return program;
   }
 
-  bool Used(std::string_view algorithm) const {
-    return names_.find(algorithm) != std::string::npos;
-  }
+  bool Used(std::string_view algorithm) const { return names_.contains(algorithm); }
 
  private:
   Precision precision_;

@@ -203,9 +203,7 @@ std::vector<Function> EveryFunction::Functions() {
   };
 }
 
-bool Allows(const Function& function, char state) {
-  return function.states.find(state) != std::string_view::npos;
-}
+bool Allows(const Function& function, char state) { return function.states.contains(state); }
 
 TEST_F(EveryFunction, AnswersForEachStateAndLeadsToTheNext) {
   for (const Function& function : Functions()) {

@@ -29,8 +29,7 @@ int64_t CountSteps(const Plan& plan, const Test& test) {
 }
 
 int64_t CountStepsNamed(const Plan& plan, std::string_view part) {
-  return CountSteps(
-      plan, [&](const Step& step) { return step.task->name.find(part) != std::string::npos; });
+  return CountSteps(plan, [&](const Step& step) { return step.task->name.contains(part); });
 }
 
 // The inputs of concatenations that need no copy.

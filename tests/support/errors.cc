@@ -10,7 +10,7 @@ testing::AssertionResult FailsWith(ErrorCode code, const std::function<void()>& 
     const std::string_view message = error.what();
     if (error.code() != code) return testing::AssertionFailure() << "wrong code for: " << message;
     for (const std::string_view part : parts) {
-      if (message.find(part) == std::string_view::npos) {
+      if (!message.contains(part)) {
         return testing::AssertionFailure() << "no \"" << part << "\" in: " << message;
       }
     }

@@ -46,7 +46,7 @@ Values LowerWith(const OperatorRule& rule, Frame& frame, const fb::Operator& tab
 // Says where an error arose, unless a graph operator or an inner subgraph has said so.
 [[noreturn]] void RethrowWithNode(const Error& error, std::string_view op,
                                   const NodeOrigin& origin) {
-  const bool located = std::string_view(error.what()).find("(node ") != std::string_view::npos;
+  const bool located = std::string_view(error.what()).contains("(node ");
   if (located || typeid(error) != typeid(Error)) throw;
   Fail(error.code(), "{} (node {}, '{}'): {}", op, origin.index, origin.name, error.what());
 }
