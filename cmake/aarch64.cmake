@@ -10,7 +10,8 @@ set(CMAKE_SYSROOT ${build}/arm64-sysroot)
 set(CMAKE_LIBRARY_ARCHITECTURE aarch64-linux-gnu)
 set(libraries ${CMAKE_SYSROOT}/usr/lib/${CMAKE_LIBRARY_ARCHITECTURE})
 foreach(language C CXX)
-  set(CMAKE_${language}_FLAGS_INIT "-idirafter ${CMAKE_SYSROOT}/usr/include/${CMAKE_LIBRARY_ARCHITECTURE}")
+  set(CMAKE_${language}_STANDARD_INCLUDE_DIRECTORIES
+      ${CMAKE_SYSROOT}/usr/include/${CMAKE_LIBRARY_ARCHITECTURE})
 endforeach()
 # A device's own C++ library is older than the compiler.
 foreach(kind EXE SHARED)
