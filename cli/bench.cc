@@ -1,4 +1,3 @@
-
 #include <chrono>
 
 #include "base/arithmetic.h"

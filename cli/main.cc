@@ -1,4 +1,3 @@
-
 #include <csignal>
 #include <cstdio>
 #include <print>

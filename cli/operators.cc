@@ -1,4 +1,3 @@
-
 #include "base/format.h"
 #include "commands.h"
 

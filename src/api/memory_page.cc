@@ -1,4 +1,3 @@
-
 #include "api/html.h"
 #include "base/text.h"
 

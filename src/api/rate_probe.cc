@@ -47,6 +47,17 @@ double RateForWidth(const Graph& graph, std::span<const TensorId> weights) {
   return 3e-3 * kInputsOfSmallLayer / static_cast<double>(inputs);
 }
 
+// An overflow only ends the ramp.
+std::optional<double> FiniteLossOfStep(TrainingStep& step, const SampleStream& samples,
+                                       int64_t first, int64_t count, double rate) {
+  try {
+    return step.Run(samples, first, count, rate).loss;
+  } catch (const Error& error) {
+    if (error.code() != ErrorCode::kNonFinite) throw;
+    return std::nullopt;
+  }
+}
+
 // What a ramp did to the loss of each batch, as a share of that under the file's weights.
 class LossShares {
  public:
@@ -119,13 +130,10 @@ ProbedRate ProbeRate(TrainingStep& step, FunctionRef<SampleStream(int64_t)> epoc
   try {
     for (bool holds = true; holds && taken < steps; ++taken) {
       rate = usual * std::pow(span, 2.0 * static_cast<double>(taken) / (steps - 1.0) - 1);
-      const Metrics now = step.Run(epoch(taken / batches), taken % batches * batch, batch, rate);
-      holds = shares.Add(before[taken].loss, now.loss);
-    }
-  } catch (const Error& error) {
-    if (error.code() != ErrorCode::kNonFinite) {  // which only ends the ramp
-      step.Restart();
-      throw;
+      const std::optional<double> loss =
+          FiniteLossOfStep(step, epoch(taken / batches), taken % batches * batch, batch, rate);
+      if (!loss) break;
+      holds = shares.Add(before[taken].loss, *loss);
     }
   } catch (...) {
     step.Restart();

@@ -4,6 +4,7 @@
 
 #include "base/arithmetic.h"
 #include "base/convert.h"
+#include "base/text.h"
 
 namespace snugfit {
 
@@ -31,9 +32,7 @@ int64_t ElementCount(std::span<const int64_t> shape) {
 }
 
 std::string ToString(std::span<const int64_t> shape) {
-  std::string text;
-  for (const int64_t size : shape) text += Format("{}{}", text.empty() ? "" : ", ", size);
-  return "[" + text + "]";
+  return "[" + JoinNumbers(shape, ", ") + "]";
 }
 
 int64_t TensorType::bytes() const { return CheckedMul(elements(), SizeOf(dtype)); }

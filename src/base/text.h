@@ -12,11 +12,10 @@ namespace snugfit {
 
 std::string Join(const std::vector<std::string>& parts, std::string_view separator);
 
-// With commas between.
-template <class Number>
-std::string JoinNumbers(const std::vector<Number>& numbers) {
+template <class Numbers>
+std::string JoinNumbers(const Numbers& numbers, std::string_view separator = ",") {
   std::string text;
-  for (const Number number : numbers) text += Format("{}{}", text.empty() ? "" : ",", number);
+  for (const auto number : numbers) text += Format("{}{}", text.empty() ? "" : separator, number);
   return text;
 }
 

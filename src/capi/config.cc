@@ -4,9 +4,9 @@
 
 #include <array>
 #include <charconv>
-#include <ranges>
 
 #include "base/fail.h"
+#include "base/text.h"
 
 namespace snugfit::capi {
 namespace {
@@ -31,10 +31,8 @@ auto FindKey(std::string_view key) {
 }
 
 std::vector<std::string> SplitList(const std::string& list) {
-  std::vector<std::string> parts;
-  for (const auto part : std::views::split(list, ';')) {
-    if (!part.empty()) parts.emplace_back(std::from_range, part);
-  }
+  std::vector<std::string> parts = SplitText(list, ';');
+  std::erase(parts, "");
   return parts;
 }
 

@@ -229,7 +229,6 @@ bool FindQuads() { return CpuHasQuads(); }
 HWY_AFTER_NAMESPACE();
 
 #if HWY_ONCE
-#include "backends/cpu/kernels/target.h"
 
 namespace snugfit::cpu {
 
